@@ -1,0 +1,8 @@
+# Targets: each table in params.yaml, `all` and `share`. See docs/workflow.md.
+from snakemake.utils import min_version
+
+min_version("9.0")
+
+
+include: "workflow/stages.smk"
+include: "workflow/targets.smk"

@@ -1,0 +1,68 @@
+"""Mono waveforms: reading, resampling and storing."""
+
+import io
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import soundfile
+import soxr
+from numpy.typing import NDArray
+
+from preftts.errors import InputError
+
+SILENCE_PEAK = 1e-4  # three steps of 16-bit audio
+MAX_SECONDS = 90  # aligning two clips takes memory in the product of their lengths
+
+
+@dataclass(frozen=True)
+class Waveform:
+    samples: NDArray[np.float32]
+    rate: int
+
+    @property
+    def seconds(self) -> float:
+        return len(self.samples) / self.rate
+
+    @property
+    def is_silent(self) -> bool:
+        return bool(np.abs(self.samples).max(initial=0.0) < SILENCE_PEAK)
+
+    def at_rate(self, rate: int) -> "Waveform":
+        if rate == self.rate:
+            return self
+        return Waveform(soxr.resample(self.samples, self.rate, rate), rate)
+
+    def to_flac(self) -> bytes:
+        """16-bit FLAC. An empty waveform becomes one zero, since FLAC cannot hold none."""
+        samples = self.samples if len(self.samples) else np.zeros(1, np.float32)
+        buffer = io.BytesIO()
+        soundfile.write(buffer, np.clip(samples, -1, 1), self.rate, "PCM_16", format="FLAC")
+        return buffer.getvalue()
+
+
+def read_audio(source: Path | io.BytesIO) -> Waveform:
+    """Read any format that libsndfile knows, averaging the channels."""
+    if isinstance(source, Path) and not source.is_file():
+        raise InputError(f"{source} does not exist")
+    try:
+        with soundfile.SoundFile(source) as file:
+            rate = file.samplerate
+            if isinstance(source, Path) and file.frames > MAX_SECONDS * rate:
+                raise InputError(
+                    f"{source} lasts {file.frames / rate:.0f} s; the limit is {MAX_SECONDS} s"
+                )
+            samples = file.read(dtype="float32", always_2d=True)
+    except soundfile.LibsndfileError as error:
+        raise InputError(f"{source} cannot be decoded: {error.error_string}") from error
+    if not np.isfinite(samples).all():
+        raise InputError(f"{source} holds samples that are not finite")
+    return Waveform(samples.mean(axis=1), rate)
+
+
+def read_named_audio(path: Path, where: str) -> Waveform:
+    """`read_audio`, with the manifest line that names the file in any error."""
+    try:
+        return read_audio(path)
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from error

@@ -1,0 +1,46 @@
+"""The records that pass between stages."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+Split = Literal["train", "preference", "dev", "test"]
+SPLITS: tuple[Split, ...] = get_args(Split)
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """What a model is asked to say."""
+
+    id: str
+    text: str
+    speaker: str | None = None
+    language: str | None = None
+
+
+@dataclass(frozen=True)
+class Utterance:
+    """One manifest row, with its paths resolved."""
+
+    prompt: Prompt
+    where: str  # file and line, for error messages
+    audio: Path | None = None
+    prompt_audio: Path | None = None
+    reference_audio: Path | None = None
+    split: str | None = None
+    row: dict[str, Any] = field(default_factory=dict)  # as written, so other fields pass through
+
+    @property
+    def voice_audio(self) -> Path | None:
+        """What speaker similarity is measured against."""
+        return self.prompt_audio or self.reference_audio
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One rendering of a prompt as codec codes, without an end token."""
+
+    id: str
+    prompt_id: str
+    codes: list[int]
+    truncated: bool = False

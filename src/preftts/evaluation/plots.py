@@ -1,0 +1,28 @@
+"""A metric by training step."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from preftts.evaluation.render import TITLES, page_scale
+from preftts.evaluation.tables import Table
+
+
+def plot_by_step(table: Table, curves: Mapping[str, list[tuple[int, str]]], path: Path) -> None:
+    """Plot the table's first metric. `curves` gives each arm's steps with their row names."""
+    metric = table.metrics[0]
+    scale = page_scale(metric)
+    figure = Figure(figsize=(6, 3.6), layout="constrained")
+    axes = figure.subplots()
+    start = table.rows[table.baseline][metric].value.mean * scale
+    axes.axhline(start, color="grey", linestyle="--", linewidth=1, label=table.baseline)
+    for arm, points in curves.items():
+        steps, rows = zip((0, table.baseline), *points, strict=True)
+        values = [table.rows[row][metric].value for row in rows]
+        axes.plot(steps, [value.mean * scale for value in values], marker="o", label=arm)
+        lows, highs = zip(*((v.low * scale, v.high * scale) for v in values), strict=True)
+        axes.fill_between(steps, lows, highs, alpha=0.2)
+    axes.set(xlabel="Training step", ylabel=f"{TITLES[metric]}, with 95% interval")
+    axes.legend(frameon=False)
+    figure.savefig(path, dpi=130)

@@ -1,0 +1,49 @@
+"""A table of estimates from each arm's scores."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from preftts.errors import InputError
+from preftts.evaluation.statistics import Estimate, estimate
+
+MIN_PROMPTS = 2
+
+
+@dataclass(frozen=True)
+class Table:
+    rows: dict[str, dict[str, Estimate]]  # by arm, then metric; the first arm is the baseline
+    prompts: int
+    unmeasured: dict[str, int]  # prompts left out of a metric, for every arm alike
+
+    @property
+    def baseline(self) -> str:
+        return next(iter(self.rows))
+
+    @property
+    def metrics(self) -> list[str]:
+        return list(self.rows[self.baseline])
+
+
+def build_table(scores: Mapping[str, pd.DataFrame], metrics: Sequence[str]) -> Table:
+    """Compare arms with the first. A prompt's candidates are averaged, as they are not independent."""
+    by_prompt = {
+        arm: frame.assign(broken=frame["broken"].notna())
+        .astype(dict.fromkeys(metrics, float))
+        .groupby("prompt_id")[list(metrics)]
+        .mean()
+        for arm, frame in scores.items()
+    }
+    rows: dict[str, dict[str, Estimate]] = {arm: {} for arm in scores}
+    unmeasured = {}
+    for metric in metrics:
+        values = pd.DataFrame({arm: frame[metric] for arm, frame in by_prompt.items()})
+        measured = values.dropna()
+        if len(measured) < MIN_PROMPTS:
+            raise InputError(f"{metric} could be measured on {len(measured)} prompts: too few")
+        if len(measured) < len(values):
+            unmeasured[metric] = len(values) - len(measured)
+        for arm, row in rows.items():
+            row[metric] = estimate(measured[arm].to_numpy(), measured.iloc[:, 0].to_numpy())
+    return Table(rows, len(values), unmeasured)

@@ -1,0 +1,1 @@
+"""Speech language models and codecs."""

@@ -1,0 +1,1 @@
+"""Configuration, the artifact graph and its store."""

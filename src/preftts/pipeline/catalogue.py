@@ -1,0 +1,86 @@
+"""The stages, and how each one's code enters its artifacts' ids."""
+
+import ast
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from preftts.hashing import digest
+
+SOURCE_ROOT = Path(__file__).parents[2]
+
+
+@dataclass(frozen=True)
+class Stage:
+    """`module` has a function named after the stage.
+
+    An expensive stage has a `version`, raised by hand when its output changes; a test holds
+    that rule. A cheap stage has none, and follows the code that it imports.
+    """
+
+    module: str
+    version: int | None
+    multithreaded: bool = False
+
+    @property
+    def code(self) -> str:
+        if self.version is not None:
+            return f"version {self.version}"
+        return digest(sorted(_syntax(module)[0] for module in _imported_by(self.module)))
+
+
+def _stage(module: str, version: int | None, multithreaded: bool = False) -> Stage:
+    return Stage(f"preftts.pipeline.stages.{module}", version, multithreaded)
+
+
+STAGES = {
+    "corpus": _stage("corpus", 1),
+    "prompts": _stage("ingest", 1),
+    "ingest": _stage("ingest", 1),
+    "codec": _stage("codec", 1, multithreaded=True),
+    "encode": _stage("codec", 1),
+    "recogniser": _stage("recogniser", 1, multithreaded=True),
+    "pretrain": _stage("training", 1, multithreaded=True),
+    "sft": _stage("training", 1, multithreaded=True),
+    "sample": _stage("sample", 1),
+    "decode": _stage("codec", 1),
+    "transcribe": _stage("analysis", 1),
+    "embed": _stage("analysis", 1),
+    "pitch": _stage("analysis", 1),
+    "score": _stage("score", None),
+    "sets": _stage("sets", None),
+    "reference": _stage("training", 1),
+    "train": _stage("training", 1),
+    "table": _stage("table", None),
+}
+
+
+@cache
+def _imported_by(root: str) -> frozenset[str]:
+    """A stage's module and the domain modules that it imports, directly or not."""
+    found, pending = set(), {root}
+    while pending:
+        found.add(module := pending.pop())
+        imports = _syntax(module)[1]
+        pending |= {name for name in imports if not name.startswith("preftts.pipeline")} - found
+    return frozenset(found)
+
+
+@cache
+def _syntax(module: str) -> tuple[str, set[str]]:
+    """A module's code without comments, docstrings or layout, and our modules that it imports."""
+    tree = ast.parse(_path(module).read_bytes())
+    imports = set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ImportFrom) and node.module:
+            imports |= {node.module, *(f"{node.module}.{alias.name}" for alias in node.names)}
+        elif isinstance(node, ast.Import):
+            imports |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
+            node.body = node.body[ast.get_docstring(node) is not None :]
+    ours = {name for name in imports if name.startswith("preftts.") and _path(name).is_file()}
+    return ast.unparse(tree), ours
+
+
+def _path(module: str) -> Path:
+    return SOURCE_ROOT.joinpath(*module.split(".")).with_suffix(".py")

@@ -1,0 +1,90 @@
+"""The files inside artifacts. Each is one Parquet table per shard."""
+
+import io
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import parquet
+
+from preftts.data.audio import Waveform, read_audio
+from preftts.data.records import Candidate, Prompt
+
+ROWS_PER_GROUP = 256
+_TEXT = pa.string()
+_COUNTS = [f"{rate}_{part}" for rate in ("cer", "wer") for part in ("edits", "length")]
+
+# By file name: its columns, which follow `id`.
+COLUMNS: dict[str, Mapping[str, Any]] = {
+    "prompts": {"text": _TEXT, "speaker": _TEXT, "language": _TEXT},
+    "audio": {"prompt_id": _TEXT, "flac": pa.binary()},
+    "codes": {"prompt_id": _TEXT, "codes": pa.list_(pa.int32()), "truncated": pa.bool_()},
+    "transcripts": {"prompt_id": _TEXT, "transcript": _TEXT},
+    "embeddings": {"embedding": pa.binary()},
+    "contours": {"f0": pa.binary(), "cepstra": pa.binary()},
+    "logprobs": {"logprob": pa.float64()},
+    "scores": {"prompt_id": _TEXT, "transcript": _TEXT, "broken": _TEXT}
+    | dict.fromkeys(("cer", "wer", "sim", "f0_rmse"), pa.float64())
+    | dict.fromkeys(_COUNTS, pa.int32()),
+}
+
+
+@dataclass(frozen=True)
+class Clip:
+    id: str
+    prompt_id: str
+    waveform: Waveform
+
+
+def batched(items: Iterable[Any], size: int = ROWS_PER_GROUP) -> Iterator[list[Any]]:
+    iterator = iter(items)
+    while batch := list(islice(iterator, size)):
+        yield batch
+
+
+def write_rows(folder: Path, name: str, rows: Iterable[Mapping[str, Any]]) -> None:
+    schema = pa.schema({"id": _TEXT, **COLUMNS[name]})
+    with parquet.ParquetWriter(folder / f"{name}.parquet", schema) as writer:
+        for batch in batched(rows):
+            writer.write_table(pa.Table.from_pylist(batch, schema))
+
+
+def read_rows(folders: Sequence[Path], name: str) -> Iterator[dict[str, Any]]:
+    for folder in folders:
+        with parquet.ParquetFile(folder / f"{name}.parquet") as file:
+            for batch in file.iter_batches(ROWS_PER_GROUP, use_threads=False):
+                yield from batch.to_pylist()
+
+
+def count_rows(folders: Sequence[Path], name: str) -> int:
+    return sum(parquet.read_metadata(folder / f"{name}.parquet").num_rows for folder in folders)
+
+
+def read_prompts(folders: Sequence[Path]) -> dict[str, Prompt]:
+    return {row["id"]: Prompt(**row) for row in read_rows(folders, "prompts")}
+
+
+def write_candidates(folder: Path, candidates: Iterable[Candidate]) -> None:
+    write_rows(folder, "codes", map(vars, candidates))
+
+
+def read_candidates(folders: Sequence[Path]) -> Iterator[Candidate]:
+    return (Candidate(**row) for row in read_rows(folders, "codes"))
+
+
+def write_clips(folder: Path, clips: Iterable[Clip]) -> None:
+    rows = ({"id": c.id, "prompt_id": c.prompt_id, "flac": c.waveform.to_flac()} for c in clips)
+    write_rows(folder, "audio", rows)
+
+
+def read_clips(folders: Sequence[Path], at_most: int | None = None) -> Iterator[Clip]:
+    """All clips, or `at_most` of them picked at random but always the same."""
+    total = count_rows(folders, "audio")
+    picked = set(np.random.default_rng(0).permutation(total)[:at_most].tolist())
+    for index, row in enumerate(read_rows(folders, "audio")):
+        if index in picked:
+            yield Clip(row["id"], row["prompt_id"], read_audio(io.BytesIO(row["flac"])))

@@ -1,0 +1,63 @@
+"""Run each job in a process of its own, forked from one that has paid for the imports."""
+
+import multiprocessing
+import os
+import sys
+import traceback
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+from preftts.errors import InputError
+from preftts.pipeline.plan import RESULTS, spec_file
+from preftts.pipeline.runner import build
+from preftts.pipeline.store import Store
+
+JOB_ENVIRONMENT = {
+    "PYTORCH_NVML_BASED_CUDA_CHECK": "1",  # asking for a GPU must not start CUDA before the fork
+    "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+    "TOKENIZERS_PARALLELISM": "false",
+    "TRANSFORMERS_VERBOSITY": "error",
+    "TQDM_MININTERVAL": "5",
+}
+
+
+def launch(marker: str, log: str, threads: int) -> None:
+    """Build the artifact behind `marker`, or raise an `InputError` that says why not."""
+    for name, value in JOB_ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
+    context = multiprocessing.get_context("forkserver")
+    # Each child imports the main module again, so Snakemake is preloaded too.
+    context.set_forkserver_preload(["snakemake.cli", "preftts.pipeline.preload"])
+    receiver, sender = context.Pipe(duplex=False)
+    process = context.Process(target=_run, args=(marker, log, threads, sender))
+    process.start()
+    sender.close()
+    with receiver:
+        try:
+            failure = receiver.recv()
+        except EOFError:
+            failure = "the job's process died, perhaps for lack of memory"
+    process.join()
+    if failure:
+        raise InputError(failure)
+    Path(marker).touch()
+
+
+def _run(marker: str, log: str, threads: int, sender: Connection) -> None:
+    import torch
+    from threadpoolctl import threadpool_limits
+
+    with Path(log).open("w") as file:
+        for stream in (sys.stdout, sys.stderr):
+            os.dup2(file.fileno(), stream.fileno())
+    threadpool_limits(threads)
+    torch.set_num_threads(threads)
+    failure = None
+    try:
+        build(Store(RESULTS), spec_file(marker), threads)
+    except InputError as error:
+        print(failure := str(error))
+    except Exception as error:
+        traceback.print_exc()
+        failure = f"{type(error).__name__}: {error} (traceback in {log})"
+    sender.send(failure)

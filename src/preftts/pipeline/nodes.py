@@ -1,0 +1,54 @@
+"""A node is the recipe of one artifact, and its id is that recipe's fingerprint."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from preftts.hashing import digest
+from preftts.pipeline.catalogue import STAGES
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    stage: str
+    label: str  # for job names only
+    params: Mapping[str, Any]
+    inputs: Mapping[str, Sequence["Node"]] = field(default_factory=dict)
+    # Paths and rows that the job needs. `params` holds their digest, so a folder can move.
+    local: Mapping[str, Any] = field(default_factory=dict)
+    private: bool = False  # holds the user's own recordings
+
+    @cached_property
+    def recipe(self) -> dict[str, Any]:
+        return {
+            "stage": self.stage,
+            "code": STAGES[self.stage].code,
+            "params": to_jsonable_python(self.params),
+            "inputs": {role: [node.id for node in nodes] for role, nodes in self.inputs.items()},
+        }
+
+    @cached_property
+    def id(self) -> str:
+        return f"{self.stage}/{digest(self.recipe)[:16]}"
+
+    @property
+    def parents(self) -> list["Node"]:
+        return [node for nodes in self.inputs.values() for node in nodes]
+
+
+def ancestry(roots: Iterable[Node]) -> dict[str, Node]:
+    """The roots and all that they come from, by id. Of equal nodes, the first stands for all."""
+    found: dict[str, Node] = {}
+
+    def visit(node: Node) -> None:
+        if node.id not in found:
+            found[node.id] = node
+            for parent in node.parents:
+                visit(parent)
+
+    for root in roots:
+        visit(root)
+    return found

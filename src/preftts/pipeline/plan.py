@@ -1,0 +1,127 @@
+"""What is left to do, written out as one spec file per job for Snakemake."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_json
+
+from preftts.errors import InputError
+from preftts.files import write_atomically
+from preftts.pipeline import sharing
+from preftts.pipeline.config import Config, load_config
+from preftts.pipeline.digests import FileDigests
+from preftts.pipeline.graph import Graph
+from preftts.pipeline.nodes import Node, ancestry
+from preftts.pipeline.shards import demo_shards, manifest_shards
+from preftts.pipeline.store import Record, Store, contents
+
+RESULTS = Path("results")
+JOBS = RESULTS / "work" / "jobs"
+
+
+def marker_of(stage: str, job: str) -> str:
+    """The file that Snakemake waits for. It deletes outputs, so it never sees the store."""
+    return f"{JOBS}/{stage}/{job}.done"
+
+
+def spec_file(marker: str) -> Path:
+    return Path(marker).with_suffix(".json")
+
+
+def markers_needed_by(marker: str) -> list[str]:
+    return list(json.loads(spec_file(marker).read_bytes())["needs"])
+
+
+@dataclass(frozen=True)
+class Plan:
+    config: Config
+    store: Store
+    tables: dict[str, Node]
+    nodes: dict[str, Node]
+    finished: dict[str, Record]
+
+    def markers(self, nodes: Iterable[Node]) -> list[str]:
+        """The markers of those nodes that are not finished."""
+        waiting = {node.id: self.nodes[node.id] for node in nodes if node.id not in self.finished}
+        return [marker_of(n.stage, f"{n.label}.{Path(n.id).name[:8]}") for n in waiting.values()]
+
+    def publish(self, name: str) -> str:
+        """Copy a finished table to `results/tables` and return its Markdown."""
+        artifact = self.tables[name].id
+        folder = self.store.folder(artifact)
+        for file in self.store.verified(artifact)["files"]:
+            write_atomically(self.store.results / "tables" / file, (folder / file).read_bytes())
+        return (folder / f"{name}.md").read_text("utf-8")
+
+    def share(self) -> str:
+        everything = self.config.data.share_recordings
+        allowed = [node.id for node in self.nodes.values() if everything or not node.private]
+        count = sharing.share(self.store, allowed)
+        private = len(self.nodes) - len(allowed)
+        left_out = f", without {private} that hold your recordings" if private else ""
+        return f"{count} artifacts are in {sharing.mirror(self.store)}{left_out}."
+
+
+def make_plan(overrides: Mapping[str, Any] | None = None) -> Plan:
+    """Plan the experiment in the current folder."""
+    config = load_config(Path("params.yaml"), overrides)
+    store = Store(RESULTS)
+    digests = FileDigests(store.work / "digests.json")
+    data = config.data
+    if data.manifest:
+        shards = manifest_shards(data.manifest, data, digests, RESULTS / "data.lock")
+    else:
+        assert data.demo  # the configuration checks this
+        shards = demo_shards(data.demo, data.shard_size, config.seed)
+    graph = Graph(config, shards, digests)
+    tables = {name: graph.table(name, table) for name, table in config.tables.items()}
+    digests.save()
+    nodes = ancestry(tables.values())
+    for artifact in nodes:
+        if not store.record(artifact):
+            sharing.restore(store, artifact)
+    finished = {artifact: record for artifact in nodes if (record := store.record(artifact))}
+    plan = Plan(config, store, tables, nodes, finished)
+    _write_specs(plan, _promised_contents(plan))
+    return plan
+
+
+def _promised_contents(plan: Plan) -> dict[str, dict[str, str]]:
+    """For each artifact, what the finished artifacts that read it found in it."""
+    promised: dict[str, dict[str, str]] = {}
+    for reader, record in plan.finished.items():
+        for artifact, found in record["input_contents"].items():
+            promised.setdefault(artifact, {})[reader] = found
+    for artifact, readers in promised.items():
+        if artifact in plan.finished:
+            check_readers(plan.store, artifact, contents(plan.finished[artifact]), readers)
+    return promised
+
+
+def check_readers(store: Store, artifact: str, actual: str, readers: Mapping[str, str]) -> None:
+    """Stop if finished work was derived from other bytes than those `artifact` now has."""
+    stale = [str(store.folder(reader)) for reader, found in readers.items() if found != actual]
+    if stale:
+        raise InputError(
+            f"{artifact} is not what it was when these were made from it. Restore it, or delete "
+            "them (and their copies in results/shared) to have them made again:\n"
+            + "\n".join(stale)
+        )
+
+
+def _write_specs(plan: Plan, promised: Mapping[str, Mapping[str, str]]) -> None:
+    for node in plan.nodes.values():
+        for marker in plan.markers([node]):
+            Path(marker).unlink(missing_ok=True)
+            spec = {
+                "id": node.id,
+                "recipe": node.recipe,
+                "local": node.local,
+                "compute": plan.config.compute,
+                "readers": promised.get(node.id, {}),
+                "needs": plan.markers(node.parents),
+            }
+            write_atomically(spec_file(marker), to_json(spec))

@@ -1,0 +1,76 @@
+"""Build one artifact from its spec."""
+
+import json
+import shutil
+import sys
+import time
+from importlib import import_module, metadata
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from preftts.errors import InputError
+from preftts.hashing import digest
+from preftts.pipeline.catalogue import STAGES
+from preftts.pipeline.config import ComputeConfig
+from preftts.pipeline.job import Job
+from preftts.pipeline.plan import check_readers
+from preftts.pipeline.store import RECORD, Store, contents, describe_files, link_tree
+
+# By module: the distributions whose versions an artifact records, if its job had them loaded.
+LIBRARIES = {
+    name: name
+    for name in "preftts torch transformers numpy librosa pyworld resemblyzer jiwer".split()  # noqa: SIM905
+} | {"piper": "piper-tts", "sklearn": "scikit-learn"}
+
+
+def build(store: Store, spec_file: Path, threads: int) -> None:
+    spec = json.loads(spec_file.read_bytes())
+    artifact, recipe = spec["id"], spec["recipe"]
+    if STAGES[recipe["stage"]].code != recipe["code"]:
+        raise InputError("the code has changed since this job was planned: run the workflow again")
+    work = store.work / "building" / artifact
+    work.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{work}.lock"):
+        if not store.record(artifact):
+            _build(store, spec, work, threads)
+            shutil.rmtree(work)
+
+
+def _build(store: Store, spec: dict[str, Any], work: Path, threads: int) -> None:
+    started = time.monotonic()
+    artifact, recipe = spec["id"], spec["recipe"]
+    inputs: dict[str, list[str]] = recipe["inputs"]
+    found = {name: contents(store.verified(name)) for names in inputs.values() for name in names}
+    by_content = {role: [found[name] for name in names] for role, names in inputs.items()}
+    content_key = digest(recipe | {"inputs": by_content})
+    out, scratch = work / "out", work / content_key
+    shutil.rmtree(out, ignore_errors=True)
+    out.mkdir(parents=True)
+    scratch.mkdir(exist_ok=True)
+    # An edit that left a cheap stage's output alone must not cost the expensive ones after it.
+    if twin := store.twin(content_key):
+        store.verified(twin)
+        link_tree(store.folder(twin), out)
+        (out / RECORD).unlink()
+        print(f"same inputs as {twin}: linked its files")
+    else:
+        folders = {role: [store.folder(name) for name in names] for role, names in inputs.items()}
+        compute = ComputeConfig(**spec["compute"])
+        stage = getattr(import_module(STAGES[recipe["stage"]].module), recipe["stage"])
+        stage(Job(recipe["params"], spec["local"], folders, out, scratch, compute, threads))
+    record = recipe | {
+        "files": describe_files(out),
+        "input_contents": found,
+        "content_key": content_key,
+        "linked_from": twin,
+        "libraries": {
+            name: metadata.version(name)
+            for module, name in LIBRARIES.items()
+            if module in sys.modules
+        },
+        "seconds": round(time.monotonic() - started, 2),
+    }
+    check_readers(store, artifact, contents(record), spec["readers"])
+    store.commit(artifact, out, record)

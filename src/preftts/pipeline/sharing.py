@@ -1,0 +1,40 @@
+"""`results/shared`: a disposable mirror of hard links, the only part of the store that DVC sees.
+
+DVC prunes what it tracks on checkout, so giving it the store itself would lose new artifacts.
+"""
+
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from preftts.pipeline.store import Store, read_record
+
+
+def mirror(store: Store) -> Path:
+    return store.results / "shared"
+
+
+def restore(store: Store, artifact: str) -> None:
+    """Link an artifact into the store if it has been pulled whole."""
+    folder = mirror(store) / artifact
+    record = read_record(folder)
+    if record and all(
+        (folder / name).is_file() and (folder / name).stat().st_size == file["size"]
+        for name, file in record["files"].items()
+    ):
+        store.link_whole(folder, store.folder(artifact))
+        store.remember(artifact, record["content_key"])
+
+
+def share(store: Store, artifacts: Iterable[str]) -> int:
+    """Make the mirror hold exactly those of `artifacts` that are finished, and count them."""
+    finished = {artifact: record for artifact in artifacts if (record := store.record(artifact))}
+    mirror(store).mkdir(parents=True, exist_ok=True)
+    for folder in list(mirror(store).glob("*/*/")):
+        wanted = finished.get(folder.relative_to(mirror(store)).as_posix())
+        if wanted is None or wanted != read_record(folder):
+            shutil.rmtree(folder)
+    for artifact in finished:
+        if not (mirror(store) / artifact).exists():
+            store.link_whole(store.folder(artifact), mirror(store) / artifact)
+    return len(finished)

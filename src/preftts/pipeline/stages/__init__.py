@@ -1,0 +1,1 @@
+"""One function per stage: read inputs, call the domain code, write outputs."""

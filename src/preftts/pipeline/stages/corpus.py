@@ -1,0 +1,28 @@
+"""Speak one shard of the demo's sentences, as audio files and a manifest like a user's."""
+
+from collections import defaultdict
+
+from tqdm import tqdm
+
+from preftts.data.json_lines import encode_rows
+from preftts.errors import InputError
+from preftts.hashing import seed_for
+from preftts.pipeline.job import Job
+
+
+def corpus(job: Job) -> None:
+    try:
+        from preftts.demo.piper import speak
+    except ModuleNotFoundError as error:
+        raise InputError('the demo corpus needs Piper: pip install ".[demo]"') from error
+
+    rows = [row | {"audio": f"{row['id']}.flac"} for row in job.local["rows"]]
+    by_voice = defaultdict(list)
+    for row in rows:
+        by_voice[row["speaker"]].append(row)
+    for voice, own in by_voice.items():
+        seed = seed_for(job.params["seed"], own[0]["id"])
+        waveforms = speak(voice, [row["text"] for row in own], seed, job.threads)
+        for row, waveform in zip(tqdm(own, voice, unit="clip"), waveforms, strict=True):
+            (job.out / row["audio"]).write_bytes(waveform.to_flac())
+    (job.out / "manifest.jsonl").write_bytes(encode_rows(rows))

@@ -1,0 +1,45 @@
+"""Bring one shard of a manifest into the store: its text, and apart from that its audio."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from preftts.data.check import read_recording
+from preftts.data.manifest import read_manifest
+from preftts.errors import InputError, raise_problems
+from preftts.hashing import file_digest
+from preftts.pipeline.formats import Clip, write_clips, write_rows
+from preftts.pipeline.job import Job
+
+
+def prompts(job: Job) -> None:
+    write_rows(job.out, "prompts", _planned_rows(job))
+
+
+def ingest(job: Job) -> None:
+    if "corpus" in job.inputs:
+        generated = read_manifest(job.input("corpus") / "manifest.jsonl")
+        rows = [{"id": u.prompt.id, "path": u.audio, "where": u.where} for u in generated]
+    else:
+        rows = _planned_rows(job)
+    write_clips(job.out, _clips(rows))
+
+
+def _clips(rows: list[dict[str, Any]]) -> Iterator[Clip]:
+    problems = []
+    for row in rows:
+        path = Path(row["path"])
+        try:
+            yield Clip(row["id"], row["id"], read_recording(path, row["where"]))
+        except InputError as error:
+            problems.append(str(error))
+            continue
+        if "sha256" in row and file_digest(path) != row["sha256"]:
+            problems.append(f"{row['where']}: {path} changed during the run; run it again")
+    raise_problems(problems)
+
+
+def _planned_rows(job: Job) -> list[dict[str, Any]]:
+    if job.local["rows"] is None:
+        raise InputError(f"this job needs {job.local['manifest']}, which does not exist here")
+    return list(job.local["rows"])

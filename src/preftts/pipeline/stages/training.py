@@ -1,0 +1,89 @@
+"""Train the language model: pretraining, SFT, and one arm on its preference sets."""
+
+from collections.abc import Container
+
+import pandas as pd
+import torch
+
+from preftts.data.json_lines import read_rows
+from preftts.models.llama import LlamaSpeechLM
+from preftts.models.protocols import SpeechLM
+from preftts.models.settings import LlamaShape
+from preftts.models.world_codec import WorldCodec
+from preftts.pipeline import formats
+from preftts.pipeline.job import Job
+from preftts.pipeline.stages.runs import checkpoint_folder, load_model, training_run
+from preftts.pipeline.store import link_tree
+from preftts.preference.records import PreferenceSet
+from preftts.training.logprobs import Example, frozen_logprobs
+from preftts.training.loop import History
+from preftts.training.preference import Member, TrainingSet, train_on_preferences
+from preftts.training.settings import PreferenceLoss, Schedule
+from preftts.training.supervised import train_supervised
+
+
+def pretrain(job: Job) -> None:
+    prompts = list(formats.read_prompts(job.inputs["prompts"]).values())
+    codebook = WorldCodec.load(job.input("codec")).codebook
+    torch.manual_seed(job.params["seed"])
+    _supervise(job, LlamaSpeechLM.untrained(LlamaShape(**job.params["shape"]), prompts, codebook))
+
+
+def sft(job: Job) -> None:
+    _supervise(job, load_model(job))
+
+
+def reference(job: Job) -> None:
+    """The starting model's log-probability of every candidate, once for all arms."""
+    model = load_model(job)
+    examples = _examples(job, model)
+    logprobs = frozen_logprobs(model, list(examples.values()), job.compute.scoring_batch)
+    rows = ({"id": name, "logprob": value} for name, value in zip(examples, logprobs, strict=True))
+    formats.write_rows(job.out, "logprobs", rows)
+
+
+def train(job: Job) -> None:
+    model, saved = load_model(job), job.scratch / "checkpoints"
+
+    def save(step: int) -> None:
+        if step in job.params["saved_steps"]:
+            model.save(checkpoint_folder(saved, step))
+
+    loss, schedule = PreferenceLoss(**job.params["loss"]), Schedule(**job.params["schedule"])
+    sets = _training_sets(job, model)
+    _write_history(job, train_on_preferences(model, sets, loss, schedule, training_run(job), save))
+    link_tree(saved, job.out)
+
+
+def _supervise(job: Job, model: SpeechLM) -> None:
+    schedule, examples = Schedule(**job.params["schedule"]), list(_examples(job, model).values())
+    noise = job.params["code_noise"]
+    _write_history(job, train_supervised(model, examples, schedule, noise, training_run(job)))
+    model.save(checkpoint_folder(job.out, schedule.steps))
+
+
+def _examples(job: Job, model: SpeechLM, only: Container[str] | None = None) -> dict[str, Example]:
+    prompts = formats.read_prompts(job.inputs["prompts"])
+    return {
+        candidate.id: Example.of(model, prompts[candidate.prompt_id], candidate)
+        for candidate in formats.read_candidates(job.inputs["codes"])
+        if only is None or candidate.id in only
+    }
+
+
+def _training_sets(job: Job, model: SpeechLM) -> list[TrainingSet]:
+    sets, _ = read_rows(job.input("sets") / "sets.jsonl", lambda row, _: PreferenceSet(**row))
+    examples = _examples(job, model, {name for s in sets for name in (*s.chosen, *s.rejected)})
+    members = {
+        row["id"]: Member(examples[row["id"]], row["logprob"])
+        for row in formats.read_rows(job.inputs["reference"], "logprobs")
+        if row["id"] in examples
+    }
+    return [
+        TrainingSet([members[name] for name in s.chosen], [members[name] for name in s.rejected])
+        for s in sets
+    ]
+
+
+def _write_history(job: Job, history: History) -> None:
+    pd.DataFrame(history).to_csv(job.out / "history.csv", index=False, float_format="%.6g")

@@ -1,0 +1,71 @@
+"""Preference sets for many prompts, with an account of those that were dropped."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from statistics import median
+
+from preftts.errors import InputError
+from preftts.preference.records import PairRule, PreferenceSet, Scored
+from preftts.preference.strategies import Dropped, axis_costs, build_set
+
+
+@dataclass(frozen=True)
+class Selection:
+    sets: list[PreferenceSet]
+    prompts: int
+    dropped: dict[str, int]  # by reason
+    unmeasured: dict[str, int]  # prompts without an axis, by axis
+
+    def summary(self) -> str:
+        lines = [f"{len(self.sets)} sets from {self.prompts} prompts"]
+        lines += [f"  {count} dropped: {reason}" for reason, count in self.dropped.items()]
+        lines += [f"  {count} without a usable {axis}" for axis, count in self.unmeasured.items()]
+        return "\n".join(lines)
+
+
+def select(candidates: Iterable[Scored], rule: PairRule, min_sets: int = 1) -> Selection:
+    """Build every prompt's set. Fewer than `min_sets` is an error that shows the scores' spread."""
+    by_prompt = defaultdict(list)
+    for candidate in candidates:
+        by_prompt[candidate.prompt_id].append(candidate)
+    groups = [by_prompt[prompt_id] for prompt_id in sorted(by_prompt)]
+    results = [build_set(group, rule) for group in groups]
+    unmeasured = Counter(
+        axis
+        for group in groups
+        for axis in rule.metrics
+        if any(candidate.scores[axis] is None for candidate in group)
+    )
+    selection = Selection(
+        sets=[result for result in results if isinstance(result, PreferenceSet)],
+        prompts=len(groups),
+        dropped=dict(Counter(str(result) for result in results if isinstance(result, Dropped))),
+        unmeasured={str(axis): count for axis, count in unmeasured.items()},
+    )
+    if len(selection.sets) < min_sets:
+        raise InputError(
+            f"too few preference sets (at least {min_sets} needed): {selection.summary()}\n"
+            f"{_spread(groups, rule)}\n"
+            "Sample more prompts or candidates, or fit the gate and margins to these scores."
+        )
+    return selection
+
+
+def _spread(groups: Sequence[Sequence[Scored]], rule: PairRule) -> str:
+    lines = []
+    if rule.is_gated:
+        cers = [costs["cer"] for group in groups if (costs := axis_costs(group, ["cer"]))]
+        if lowest := [min(cer.values()) for cer in cers]:
+            lines.append(
+                f"A prompt's lowest CER: least {min(lowest):.3f}, median {median(lowest):.3f}; "
+                f"the gate is {rule.gate:g}."
+            )
+    for axis in rule.metrics:
+        measured = [costs[axis] for group in groups if (costs := axis_costs(group, [axis]))]
+        if gaps := [max(cost.values()) - min(cost.values()) for cost in measured]:
+            lines.append(
+                f"Spread of {axis} within a prompt: median {median(gaps):.3f}, "
+                f"most {max(gaps):.3f}; the margin is {getattr(rule.margins, axis):g}."
+            )
+    return "\n".join(lines)

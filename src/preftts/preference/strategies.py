@@ -1,0 +1,95 @@
+"""From one prompt's scored candidates to its preference set."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Mapping, Sequence
+from enum import StrEnum
+
+from preftts.preference.records import Axis, PairRule, PreferenceSet, Scored, Strategy
+
+HIGHER_IS_BETTER = ("sim",)
+ROUNDING = 1e-9  # 0.3 - 0.2 must reach a margin of 0.1
+
+Costs = Mapping[str, float]  # by candidate id; lower is better
+
+
+class Dropped(StrEnum):
+    ALL_BROKEN = "every candidate is broken"
+    GATE = "no candidate passes the CER gate"
+    UNMEASURED = "the reference cannot be measured"
+    MARGIN = "no gap reaches its margin"
+    TIED = "the candidates are tied"
+
+
+def axis_costs(candidates: Sequence[Scored], axes: Sequence[Axis]) -> dict[Axis, Costs]:
+    """Costs on each axis that was measured for all of the candidates."""
+    costs: dict[Axis, Costs] = {}
+    for axis in axes:
+        sign = -1 if axis in HIGHER_IS_BETTER else 1
+        known = {c.id: sign * value for c in candidates if (value := c.scores[axis]) is not None}
+        if len(known) == len(candidates):
+            costs[axis] = known
+    return costs
+
+
+def build_set(candidates: Sequence[Scored], rule: PairRule) -> PreferenceSet | Dropped:
+    # Ties go to the first in these lists, so the order of the rows never matters.
+    ordered = sorted(candidates, key=lambda candidate: (not candidate.broken, candidate.id))
+    eligible = [candidate for candidate in ordered if not candidate.broken]
+    if not eligible:
+        return Dropped.ALL_BROKEN
+    if rule.is_gated:
+        eligible = [
+            c for c in eligible if (cer := c.scores["cer"]) is not None and cer <= rule.gate
+        ]
+        if not eligible:
+            return Dropped.GATE
+    costs = axis_costs(ordered, rule.metrics)
+    if not costs:
+        return Dropped.UNMEASURED
+    pairs = STRATEGIES[rule.strategy](costs, [candidate.id for candidate in eligible], rule)
+    if not pairs:
+        tied = all(len(set(axis.values())) == 1 for axis in costs.values())
+        return Dropped.TIED if tied or rule.strategy == "combined" else Dropped.MARGIN
+    chosen, rejected = (sorted(set(side)) for side in zip(*pairs, strict=True))
+    return PreferenceSet(ordered[0].prompt_id, chosen, rejected)
+
+
+def _extremes_by_axis(
+    costs: Mapping[Axis, Costs], eligible: Sequence[str], rule: PairRule
+) -> list[tuple[str, str]]:
+    """MPO: on each axis, the best eligible candidate against the worst that is not preferred."""
+    best = {axis: min(eligible, key=cost.__getitem__) for axis, cost in costs.items()}
+
+    def pairs(axes: Sequence[Axis], preferred: set[str]) -> dict[Axis, tuple[str, str]]:
+        found = {}
+        for axis in axes:
+            cost = costs[axis]
+            others = [candidate for candidate in cost if candidate not in preferred]
+            worst = max(others, key=cost.__getitem__, default=best[axis])
+            gap = cost[worst] - cost[best[axis]]
+            if gap > 0 and gap >= getattr(rule.margins, axis) - ROUNDING:
+                found[axis] = (best[axis], worst)
+        return found
+
+    # An axis that fails against its very worst prefers nobody, so it must block nobody.
+    promising = list(pairs(list(costs), preferred=set()))
+    return list(pairs(promising, preferred={best[axis] for axis in promising}).values())
+
+
+def _extremes_of_rank_sum(
+    costs: Mapping[Axis, Costs], eligible: Sequence[str], rule: PairRule
+) -> list[tuple[str, str]]:
+    """Combined ranking. Tied candidates share the mean of their ranks."""
+    total: dict[str, float] = {}
+    for cost in costs.values():
+        ranking = sorted(cost.values())
+        for candidate, value in cost.items():
+            rank = (bisect_left(ranking, value) + bisect_right(ranking, value)) / 2
+            total[candidate] = total.get(candidate, 0.0) + rank
+    best, worst = min(eligible, key=total.__getitem__), max(total, key=total.__getitem__)
+    return [(best, worst)] if total[best] < total[worst] else []
+
+
+STRATEGIES: dict[
+    Strategy, Callable[[Mapping[Axis, Costs], Sequence[str], PairRule], list[tuple[str, str]]]
+] = {"mpo": _extremes_by_axis, "single": _extremes_by_axis, "combined": _extremes_of_rank_sum}

@@ -1,0 +1,1 @@
+"""Training from scratch of the codec and the reward recogniser."""

@@ -1,0 +1,58 @@
+"""Fit the WORLD codec: k-means for the codebook, then the refiner."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import torch
+from sklearn.cluster import KMeans
+from torch import Tensor
+
+from preftts.data.audio import Waveform
+from preftts.errors import InputError
+from preftts.models import vocoder
+from preftts.models.conv import ConvStack, pad_frames
+from preftts.models.settings import ConvShape
+from preftts.models.world_codec import FRAMES_PER_CODE, WorldCodec, code_vectors
+from preftts.training.loop import Run, fit
+from preftts.training.settings import Schedule
+
+KMEANS_ROUNDS = 20
+MIN_DEVIATION = 1e-4
+
+
+def train_codec(
+    waveforms: Iterable[Waveform], codes: int, shape: ConvShape, schedule: Schedule, run: Run
+) -> WorldCodec:
+    clips = [torch.from_numpy(vocoder.analyse(waveform)) for waveform in waveforms]
+    deviation, mean = torch.std_mean(torch.cat(clips), dim=0)
+    # Dividing by the full deviation would give fine spectral detail the weight of a formant.
+    scale = deviation.clamp(min=MIN_DEVIATION).sqrt()
+    vectors = [
+        code_vectors((clip - mean) / scale, offset)
+        for clip in clips
+        for offset in range(FRAMES_PER_CODE)
+    ]
+    codebook = _kmeans(torch.cat(vectors[::2]), codes, run.seed)
+    torch.manual_seed(run.seed)
+    size = codebook.shape[1]
+    codec = WorldCodec(mean, scale, codebook, ConvStack(size, size, shape))
+    encoded = [codec.quantise(clip) for clip in vectors]
+
+    def batch_loss(indices: list[int]) -> dict[str, Tensor]:
+        centroids, valid = pad_frames([codebook[encoded[i]].to(run.device) for i in indices])
+        targets, _ = pad_frames([vectors[i].to(run.device) for i in indices])
+        return {"loss": (codec.refine(centroids, valid) - targets)[valid].square().mean()}
+
+    fit(codec.refiner, batch_loss, len(vectors), schedule, run)
+    codec.refiner.cpu()
+    return codec
+
+
+def _kmeans(vectors: Tensor, codes: int, seed: int) -> Tensor:
+    if len(vectors) < codes:
+        raise InputError(
+            f"the train split has too little audio for {codes} codes: "
+            f"add recordings or lower codec.codes to {len(vectors)} at most"
+        )
+    kmeans = KMeans(codes, init="random", n_init=1, max_iter=KMEANS_ROUNDS, random_state=seed)
+    return torch.from_numpy(np.ascontiguousarray(kmeans.fit(vectors.numpy()).cluster_centers_))

@@ -1,0 +1,40 @@
+"""Fit the small CTC recogniser."""
+
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from preftts.data.audio import Waveform
+from preftts.models.conv import ConvStack, pad_frames
+from preftts.models.settings import ConvShape
+from preftts.scoring.small_ctc import SmallCtc, features
+from preftts.training.loop import Run, fit
+from preftts.training.settings import Schedule
+
+
+def train_recogniser(
+    clips: Iterable[tuple[Waveform, str]], shape: ConvShape, schedule: Schedule, run: Run
+) -> SmallCtc:
+    """Train on waveforms with their normalised transcripts."""
+    inputs, texts = zip(*((features(waveform), text) for waveform, text in clips), strict=True)
+    alphabet = sorted(set("".join(texts)))
+    labels = {character: label for label, character in enumerate(alphabet, start=1)}
+    targets = [torch.tensor([labels[character] for character in text]) for text in texts]
+    torch.manual_seed(run.seed)
+    network = ConvStack(inputs[0].shape[1], len(alphabet) + 1, shape)
+
+    def batch_loss(indices: list[int]) -> dict[str, Tensor]:
+        frames, valid = pad_frames([inputs[index].to(run.device) for index in indices])
+        loss = functional.ctc_loss(
+            network(frames, valid).log_softmax(-1).transpose(0, 1),
+            torch.cat([targets[index] for index in indices]).to(run.device),
+            valid.sum(1),
+            torch.tensor([len(targets[index]) for index in indices]),
+            zero_infinity=True,  # a text with more letters than frames has no alignment
+        )
+        return {"loss": loss}
+
+    fit(network, batch_loss, len(inputs), schedule, run)
+    return SmallCtc(network.cpu().eval(), alphabet)

@@ -1,0 +1,148 @@
+"""One-token decoding for Llama and Qwen2 layers, with fused projections and a fixed cache."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
+
+from preftts.errors import InputError
+from preftts.models.linear import frozen_linear
+from preftts.models.protocols import SpeechLM
+
+SUPPORTED_TYPES = ("llama", "qwen2")
+
+
+class _Projection:
+    """Several linear layers as one, with the gain of the norm before them folded in."""
+
+    def __init__(self, linears: Sequence[nn.Linear], gain: Tensor | float = 1.0) -> None:
+        self.weight = torch.cat([linear.weight for linear in linears]) * gain
+        has_bias = linears[0].bias is not None
+        self.bias = torch.cat([linear.bias for linear in linears]) if has_bias else None
+
+    def __call__(self, rows: Tensor) -> Tensor:
+        return frozen_linear(rows, self.weight, self.bias)
+
+
+class _Layer:
+    def __init__(self, layer: Any) -> None:
+        attention, mlp = layer.self_attn, layer.mlp
+        self.qkv = _Projection(
+            [attention.q_proj, attention.k_proj, attention.v_proj], layer.input_layernorm.weight
+        )
+        self.output = _Projection([attention.o_proj])
+        self.gate_up = _Projection(
+            [mlp.gate_proj, mlp.up_proj], layer.post_attention_layernorm.weight
+        )
+        self.down = _Projection([mlp.down_proj])
+
+
+@dataclass
+class Cache:
+    """Keys and values of a batch. Prompts are padded on the left, so all rows write in step."""
+
+    states: Tensor  # [layers, 2, rows, key heads, capacity, head size]
+    positions: Tensor  # [rows]: each row's next position, padding not counted
+    length: int
+    padded: bool
+
+    def remove(self, finished: Tensor) -> Tensor:
+        """Drop rows by moving the last live rows into their places; return the rows kept."""
+        live = int((~finished).sum())
+        holes = finished[:live].nonzero()[:, 0]
+        movers = (~finished[live:]).nonzero()[:, 0] + live
+        used = self.states[..., : self.length, :]
+        used[:, :, holes] = used[:, :, movers]
+        kept = torch.arange(live, device=finished.device)
+        kept[holes] = movers
+        self.states, self.positions = self.states[:, :, :live], self.positions[kept]
+        return kept
+
+
+class Decoder:
+    """A snapshot of a model's weights. Use it under `torch.inference_mode`."""
+
+    def __init__(self, model: SpeechLM) -> None:
+        backbone: Any = model.backbone
+        config = backbone.config
+        if (
+            config.model_type not in SUPPORTED_TYPES
+            or config.hidden_act != "silu"
+            or getattr(config, "use_sliding_window", False)
+        ):
+            raise InputError("the sampler needs Llama or Qwen2 layers, SiLU and full attention")
+        self.model = model
+        self.backbone = backbone
+        self.layers = [_Layer(layer) for layer in backbone.layers]
+        self.heads: int = config.num_attention_heads
+        self.key_heads: int = config.num_key_value_heads
+        self.head_size: int = backbone.layers[0].self_attn.head_dim
+        self.epsilon: float = config.rms_norm_eps
+        self.head_weight, self.head_bias = model.head()
+        self.device = self.head_weight.device
+
+    def prefill(
+        self, prompts: Sequence[list[int]], copies: int, max_tokens: int
+    ) -> tuple[Tensor, Cache]:
+        """Run each prompt once and give it `copies` rows: their first logits and their cache."""
+        rows = [torch.tensor(prompt) for prompt in prompts]
+        ids = pad_sequence(rows, batch_first=True, padding_side="left").to(self.device)
+        lengths = torch.tensor([len(prompt) for prompt in prompts], device=self.device)
+        longest = ids.shape[1]
+        positions = torch.arange(longest, device=self.device) - (longest - lengths[:, None])
+        output = self.backbone(
+            inputs_embeds=self.model.embed(ids),
+            attention_mask=positions >= 0,
+            position_ids=positions.clamp(min=0),
+            use_cache=True,
+        )
+        states = self.head_weight.new_empty(
+            len(self.layers), 2, len(prompts), copies, self.key_heads, longest + max_tokens,
+            self.head_size,
+        )  # fmt: skip
+        for index, layer in enumerate(output.past_key_values.layers):
+            states[index, 0, ..., :longest, :] = layer.keys[:, None]
+            states[index, 1, ..., :longest, :] = layer.values[:, None]
+        padded = min(map(len, prompts)) < longest
+        cache = Cache(states.flatten(2, 3), lengths.repeat_interleave(copies), longest, padded)
+        logits = self._logits(output.last_hidden_state[:, -1])
+        return logits.repeat_interleave(copies, dim=0), cache
+
+    def step(self, codes: Tensor, cache: Cache) -> Tensor:
+        """Append one code to every row and return the next logits [rows, classes]."""
+        rows, heads, key_heads, size = len(codes), self.heads, self.key_heads, self.head_size
+        hidden = self.model.embed(self.model.code_ids(codes))
+        cos, sin = self.backbone.rotary_emb(hidden, cache.positions[:, None])
+        sin[..., : size // 2].neg_()  # turns rotate_half into a roll
+        slot, length = cache.length, cache.length + 1
+        mask = None
+        if cache.padded:
+            visible = torch.arange(length, device=self.device) >= slot - cache.positions[:, None]
+            mask = visible.to(hidden.dtype).log()[:, None, None]
+        for layer, (keys, values) in zip(self.layers, cache.states, strict=True):
+            qkv = layer.qkv(self._normalise(hidden)).view(rows, -1, size)
+            qk = qkv[:, : heads + key_heads]
+            qk = (qk * cos).addcmul_(qk.roll(size // 2, -1), sin)
+            keys[:, :, slot] = qk[:, heads:]
+            values[:, :, slot] = qkv[:, heads + key_heads :]
+            # Query heads that share a key head pose as its positions, so no key is copied.
+            queries = qk[:, :heads].view(rows, key_heads, -1, size)
+            attended = functional.scaled_dot_product_attention(
+                queries, keys[:, :, :length], values[:, :, :length], mask
+            )
+            hidden += layer.output(attended.reshape(rows, -1))
+            gate, up = layer.gate_up(self._normalise(hidden)).chunk(2, dim=1)
+            hidden += layer.down(functional.silu(gate).mul_(up))
+        cache.length = length
+        cache.positions += 1
+        return self._logits(self.backbone.norm(hidden))
+
+    def _normalise(self, hidden: Tensor) -> Tensor:
+        return functional.rms_norm(hidden, hidden.shape[-1:], eps=self.epsilon)
+
+    def _logits(self, hidden: Tensor) -> Tensor:
+        return frozen_linear(hidden, self.head_weight, self.head_bias)

@@ -1,0 +1,68 @@
+"""Candidates for many prompts."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from tqdm import tqdm
+
+from preftts.data.records import Candidate, Prompt
+from preftts.hashing import seed_for
+from preftts.models.protocols import SpeechLM
+from preftts.sampling.decoder import Decoder
+from preftts.sampling.rules import choose
+from preftts.sampling.settings import Sampling
+
+
+@torch.inference_mode()
+def sample(
+    model: SpeechLM, prompts: Sequence[Prompt], settings: Sampling, seed: int, batch_size: int = 256
+) -> list[Candidate]:
+    """`settings.candidates` candidates for each prompt, in the prompts' order.
+
+    A candidate's random numbers depend only on `seed`, its prompt's id and its number.
+    """
+    decoder = Decoder(model)
+    copies = settings.candidates
+    ids = {prompt.id: model.prompt_ids(prompt) for prompt in prompts}
+    by_length = sorted(ids, key=lambda prompt_id: len(ids[prompt_id]))
+    prompts_per_batch = max(1, batch_size // copies)
+    codes: dict[tuple[str, int], list[int]] = {}
+    for start in tqdm(range(0, len(by_length), prompts_per_batch), "sampling", unit="batch"):
+        batch = by_length[start : start + prompts_per_batch]
+        rows = [(prompt_id, number) for prompt_id in batch for number in range(copies)]
+        streams = [np.random.default_rng(seed_for(seed, *row)) for row in rows]
+        uniforms = np.stack([rng.random(settings.max_tokens, np.float32) for rng in streams])
+        decoded = _decode(decoder, [ids[i] for i in batch], torch.from_numpy(uniforms), settings)
+        codes.update(zip(rows, decoded, strict=True))
+    return [
+        Candidate(f"{prompt.id}#{number}", prompt.id, drawn, len(drawn) == settings.max_tokens)
+        for prompt in prompts
+        for number in range(copies)
+        for drawn in [codes[prompt.id, number]]
+    ]
+
+
+def _decode(
+    decoder: Decoder, prompts: Sequence[list[int]], uniforms: Tensor, settings: Sampling
+) -> list[list[int]]:
+    """Decode until each row ends or fills `max_tokens`. `uniforms` is [rows, max_tokens]."""
+    end = decoder.model.end_class
+    uniforms = uniforms.to(decoder.device)
+    tokens = torch.full(uniforms.shape, end, device=decoder.device)
+    live = torch.arange(len(tokens), device=decoder.device)
+    logits, cache = decoder.prefill(prompts, settings.candidates, settings.max_tokens)
+    for step in range(settings.max_tokens):
+        drawn = choose(logits, uniforms[live, step], settings)
+        tokens[live, step] = drawn
+        finished = drawn >= end
+        finished_count = int(finished.sum())
+        if finished_count == len(live) or step + 1 == settings.max_tokens:
+            break
+        if finished_count:
+            kept = cache.remove(finished)
+            live, drawn = live[kept], drawn[kept]
+        logits = decoder.step(drawn, cache)
+    lengths = (tokens < end).sum(1).tolist()
+    return [row[:length] for row, length in zip(tokens.tolist(), lengths, strict=True)]

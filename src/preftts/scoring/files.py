@@ -1,0 +1,133 @@
+"""Scores for the audio files that a manifest names."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from joblib import Parallel, delayed
+from tqdm import tqdm
+
+from preftts.data.audio import Waveform, read_named_audio
+from preftts.data.records import Utterance
+from preftts.errors import raise_problems
+from preftts.scoring.metrics import Analysis, Embedding, embed, score, transcribe
+from preftts.scoring.pitch import Contour, track_pitch
+from preftts.scoring.registry import Metric, PitchTracker, Recogniser, SpeakerEncoder
+
+ROWS_IN_MEMORY = 128
+
+
+@dataclass(frozen=True)
+class Files:
+    """The files that one row's metrics need."""
+
+    audio: Path
+    voice: Path | None
+    reference: Path | None
+
+
+def needed_files(utterances: Sequence[Utterance], metrics: Sequence[Metric]) -> list[Files]:
+    """Check that every row has its files, before any model is loaded."""
+    files, problems = [], []
+    for utterance in utterances:
+        voice = utterance.voice_audio if "sim" in metrics else None
+        reference = utterance.reference_audio if "f0_rmse" in metrics else None
+        faults = [
+            f"{path} does not exist"
+            for path in dict.fromkeys((utterance.audio, voice, reference))
+            if path and not path.is_file()
+        ]
+        if "sim" in metrics and not voice:
+            faults.append("sim needs prompt_audio or reference_audio")
+        if "f0_rmse" in metrics and not reference:
+            faults.append("f0_rmse needs reference_audio")
+        if utterance.audio:
+            files.append(Files(utterance.audio, voice, reference))
+        else:
+            faults.append("audio is missing")
+        problems += [f"{utterance.where}: {fault}" for fault in faults]
+    raise_problems(problems)
+    return files
+
+
+@dataclass(frozen=True)
+class FileScorer:
+    metrics: Sequence[Metric]
+    recogniser: Recogniser | None
+    speaker_encoder: SpeakerEncoder | None
+    tracker: PitchTracker
+
+    def score(
+        self, utterances: Sequence[Utterance], files: Sequence[Files]
+    ) -> list[dict[str, Any]]:
+        """The new fields of each row."""
+        # Rows that share a reference go together, so that it is analysed once.
+        order = sorted(range(len(files)), key=lambda i: str(files[i].reference or files[i].voice))
+        scores: dict[int, dict[str, Any]] = {}
+        with tqdm(desc="scoring", total=len(order), unit="clip", disable=None) as progress:
+            for start in range(0, len(order), ROWS_IN_MEMORY):
+                chunk = order[start : start + ROWS_IN_MEMORY]
+                fields = self._score([utterances[i] for i in chunk], [files[i] for i in chunk])
+                scores.update(zip(chunk, fields, strict=True))
+                progress.update(len(chunk))
+        return [scores[index] for index in range(len(files))]
+
+    def _score(self, utterances: list[Utterance], files: list[Files]) -> list[dict[str, Any]]:
+        named_at = {
+            path: utterance.where
+            for utterance, row in zip(utterances, files, strict=True)
+            for path in (row.audio, row.voice, row.reference)
+            if path
+        }
+        audio = {path: read_named_audio(path, where) for path, where in named_at.items()}
+        transcripts = [""] * len(files)
+        if self.recogniser:
+            languages = [utterance.prompt.language for utterance in utterances]
+            transcripts = transcribe(
+                self.recogniser, [audio[row.audio] for row in files], languages
+            )
+        embeddings, contours = self._embeddings(files, audio), self._contours(files, audio)
+        scores = []
+        for utterance, row, transcript in zip(utterances, files, transcripts, strict=True):
+            waveform = audio[row.audio]
+            clip = Analysis(
+                transcript, embeddings.get(row.audio), contours.get((row.audio, waveform.rate))
+            )
+            reference = Analysis(
+                "", embeddings.get(row.voice), contours.get((row.reference, waveform.rate))
+            )
+            scores.append(
+                score(
+                    utterance.prompt,
+                    clip,
+                    reference,
+                    self.metrics,
+                    empty=waveform.is_silent,
+                    truncated=utterance.row.get("truncated") is True,
+                )
+            )
+        return scores
+
+    def _embeddings(
+        self, files: list[Files], audio: Mapping[Path, Waveform]
+    ) -> dict[Path | None, Embedding]:
+        if not self.speaker_encoder:
+            return {}
+        paths = list(dict.fromkeys(p for row in files for p in (row.audio, row.voice) if p))
+        embeddings = embed(self.speaker_encoder, [audio[path] for path in paths])
+        return dict(zip(paths, embeddings, strict=True))
+
+    def _contours(
+        self, files: list[Files], audio: Mapping[Path, Waveform]
+    ) -> dict[tuple[Path | None, int], Contour]:
+        keys = {
+            (path, audio[row.audio].rate)
+            for row in files
+            if row.reference
+            for path in (row.audio, row.reference)
+        }
+        # Harvest is slow enough to repay starting a process for every core.
+        parallel = Parallel(n_jobs=-1 if keys and self.tracker == "harvest" else 1)
+        contours = parallel(delayed(track_pitch)(audio[p], self.tracker, rate) for p, rate in keys)
+        return dict(zip(keys, contours, strict=True))

@@ -1,0 +1,90 @@
+"""Scores from transcripts, embeddings and contours, and what a broken clip gets."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from preftts.data.audio import Waveform
+from preftts.data.records import Prompt
+from preftts.scoring.pitch import Contour, f0_rmse
+from preftts.scoring.registry import Metric, Recogniser, SpeakerEncoder
+from preftts.text.error_rates import text_errors
+
+WORST_SIMILARITY = 0.0
+WORST_F0_RMSE = 1.0
+
+Embedding = NDArray[np.float32] | None
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """What was measured on one clip, or on the audio that it is compared with."""
+
+    transcript: str = ""
+    embedding: Embedding = None
+    contour: Contour | None = None
+
+
+def transcribe(
+    recogniser: Recogniser, waveforms: Sequence[Waveform], languages: Sequence[str | None]
+) -> list[str]:
+    """Silence never reaches the recogniser, which might make up words for it."""
+    return _unless_silent(
+        waveforms,
+        "",
+        lambda kept: recogniser.transcribe(
+            [waveforms[i] for i in kept], [languages[i] for i in kept]
+        ),
+    )
+
+
+def embed(encoder: SpeakerEncoder, waveforms: Sequence[Waveform]) -> list[Embedding]:
+    return _unless_silent(waveforms, None, lambda kept: encoder.embed([waveforms[i] for i in kept]))
+
+
+def _unless_silent(
+    waveforms: Sequence[Waveform], blank: Result, measure: Callable[[list[int]], list[Result]]
+) -> list[Result]:
+    kept = [index for index, waveform in enumerate(waveforms) if not waveform.is_silent]
+    results = dict(zip(kept, measure(kept), strict=True))
+    return [results.get(index, blank) for index in range(len(waveforms))]
+
+
+def score(
+    prompt: Prompt,
+    clip: Analysis,
+    reference: Analysis,
+    metrics: Sequence[Metric],
+    *,
+    empty: bool,
+    truncated: bool,
+) -> dict[str, Any]:
+    """One clip's fields. A metric is None where the reference, not the clip, has no speech."""
+    fields: dict[str, Any] = {}
+    unvoiced = False
+    if "cer" in metrics or "wer" in metrics:
+        fields["transcript"] = clip.transcript
+        for name, errors in text_errors(prompt.text, clip.transcript, prompt.language).items():
+            if name in metrics:
+                fields[name] = errors.rate
+                fields[f"{name}_edits"], fields[f"{name}_length"] = errors.edits, errors.length
+    if "sim" in metrics:
+        unvoiced = clip.embedding is None
+        if reference.embedding is None:
+            fields["sim"] = None
+        elif clip.embedding is None:
+            fields["sim"] = WORST_SIMILARITY
+        else:
+            fields["sim"] = float(clip.embedding @ reference.embedding)
+    if clip.contour and reference.contour:
+        distance = f0_rmse(clip.contour, reference.contour)
+        if distance is None and reference.contour.is_voiced:
+            distance, unvoiced = WORST_F0_RMSE, True
+        fields["f0_rmse"] = distance
+        unvoiced |= not clip.contour.is_voiced
+    faults = {"empty": empty, "truncated": truncated, "unvoiced": unvoiced}
+    return fields | {"broken": next((name for name, found in faults.items() if found), None)}

@@ -1,0 +1,54 @@
+"""Resemblyzer's speaker embedding, with the windows of many clips in one batch."""
+
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from preftts.data.audio import Waveform
+from preftts.data.spectra import RATE, mel_power
+
+with warnings.catch_warnings():
+    warnings.simplefilter("ignore")  # it imports from deprecated places in setuptools and scipy
+    from resemblyzer import VoiceEncoder, preprocess_wav
+
+HOP = 160
+VAD_WINDOW = 480
+WINDOWS_PER_SECOND, MIN_COVERAGE = 1.3, 0.75  # the defaults of its `embed_utterance`
+BATCH_SIZE = 128
+
+
+class Resemblyzer:
+    def __init__(self, source: str, device: str) -> None:
+        self.encoder = VoiceEncoder(device, verbose=False, weights_fpath=source or None)
+
+    @torch.inference_mode()
+    def embed(self, waveforms: Sequence[Waveform]) -> list[NDArray[np.float32] | None]:
+        per_clip = [self._windows(waveform) for waveform in waveforms]
+        windows = [window for clip in per_clip for window in clip]
+        if not windows:
+            return [None] * len(waveforms)
+        batches = torch.from_numpy(np.stack(windows)).split(BATCH_SIZE)
+        embedded = torch.cat([self.encoder(batch.to(self.encoder.device)) for batch in batches])
+        return [
+            torch.nn.functional.normalize(clip.mean(0), dim=0).numpy() if len(clip) else None
+            for clip in embedded.cpu().split([len(clip) for clip in per_clip])
+        ]
+
+    def _windows(self, waveform: Waveform) -> list[NDArray[np.float32]]:
+        """Mel windows of what voice detection keeps, which may be nothing."""
+        samples = waveform.at_rate(RATE).samples
+        speech = preprocess_wav(samples) if len(samples) >= VAD_WINDOW else samples[:0]
+        if not len(speech):
+            return []
+        spans, frames = self.encoder.compute_partial_slices(
+            len(speech), WINDOWS_PER_SECOND, MIN_COVERAGE
+        )
+        speech = np.pad(speech, (0, max(0, spans[-1].stop - len(speech))))
+        spectrum = mel_power(speech.astype(np.float32), HOP)
+        return [spectrum[window] for window in frames]
+
+
+load = Resemblyzer

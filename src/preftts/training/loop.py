@@ -1,0 +1,97 @@
+"""The one training loop. A step depends on its seed and number alone, so resuming is exact."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from tqdm import tqdm
+
+from preftts.errors import InputError
+from preftts.hashing import seed_for
+from preftts.training.settings import Schedule
+
+MAX_GRADIENT_NORM = 1.0
+
+History = list[dict[str, float]]
+# Takes the examples' indices; gives `loss` and any other scalars to log.
+BatchLoss = Callable[[list[int]], dict[str, Tensor]]
+
+
+@dataclass(frozen=True)
+class Run:
+    """What a training run needs besides its data and schedule."""
+
+    seed: int = 0
+    device: str = "cpu"
+    resume_file: Path | None = None
+    resume_seconds: float = 60.0
+
+
+def fit(
+    module: nn.Module,
+    batch_loss: BatchLoss,
+    examples: int,
+    schedule: Schedule,
+    run: Run,
+    after_step: Callable[[int], None] = lambda step: None,
+) -> History:
+    """Train `module` in place and return one row of logged values per step."""
+    module.to(run.device)
+    optimiser = _adamw(module, schedule)
+    history: History = []
+    if run.resume_file and run.resume_file.exists():
+        state = torch.load(run.resume_file, map_location="cpu", weights_only=True)
+        module.load_state_dict(state["module"])
+        optimiser.load_state_dict(state["optimiser"])
+        history = state["history"]
+    saved_at = time.monotonic()
+    remaining = range(len(history), schedule.steps)
+    for step in tqdm(remaining, "training", schedule.steps, initial=len(history), unit="step"):
+        torch.manual_seed(seed_for(run.seed, "step", step))
+        for group in optimiser.param_groups:
+            group["lr"] = schedule.rate_at(step)
+        values = batch_loss(batch_indices(examples, schedule.batch_size, run.seed, step))
+        optimiser.zero_grad()
+        torch.autograd.backward(values["loss"])
+        norm = nn.utils.clip_grad_norm_(module.parameters(), MAX_GRADIENT_NORM)
+        if not norm.isfinite():
+            raise InputError(f"training diverged at step {step + 1}: lower the learning rate")
+        optimiser.step()
+        history.append({"step": step + 1} | {name: v.item() for name, v in values.items()})
+        after_step(step + 1)
+        if run.resume_file and time.monotonic() - saved_at >= run.resume_seconds:
+            state = {"module": module.state_dict(), "optimiser": optimiser.state_dict()}
+            partial = run.resume_file.with_suffix(".partial")
+            torch.save(state | {"history": history}, partial)
+            partial.replace(run.resume_file)
+            saved_at = time.monotonic()
+    return history
+
+
+def batch_indices(examples: int, batch_size: int, seed: int, step: int) -> list[int]:
+    """A step's slice of an endless run of shuffled epochs."""
+    visits = (divmod(step * batch_size + i, examples) for i in range(batch_size))
+    return [_epoch_order(examples, seed, epoch)[place] for epoch, place in visits]
+
+
+@lru_cache(maxsize=2)
+def _epoch_order(examples: int, seed: int, epoch: int) -> list[int]:
+    order: list[int] = (
+        np.random.default_rng(seed_for(seed, "epoch", epoch)).permutation(examples).tolist()
+    )
+    return order
+
+
+def _adamw(module: nn.Module, schedule: Schedule) -> torch.optim.AdamW:
+    matrices = [parameter for parameter in module.parameters() if parameter.ndim > 1]
+    gains = [parameter for parameter in module.parameters() if parameter.ndim <= 1]
+    groups = [
+        {"params": matrices, "weight_decay": schedule.weight_decay},
+        {"params": gains, "weight_decay": 0.0},
+    ]
+    return torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)

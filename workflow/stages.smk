@@ -1,0 +1,42 @@
+"""One rule per stage. Planning writes a spec for each unfinished artifact, and no other has a job."""
+
+from snakemake.exceptions import WorkflowError
+
+from preftts.errors import InputError
+from preftts.pipeline.catalogue import STAGES
+from preftts.pipeline.launch import launch
+from preftts.pipeline.plan import marker_of, markers_needed_by
+
+MAX_THREADS = 8
+
+
+def explained(action, *arguments):
+    """Show an error that the user can mend without a traceback."""
+    try:
+        return action(*arguments)
+    except InputError as error:
+        raise WorkflowError(str(error)) from None
+
+
+def half_the_cores():
+    return min(MAX_THREADS, max(1, (workflow.resource_settings.cores or 1) // 2))
+
+
+for stage_name, stage in STAGES.items():
+
+    rule:
+        name:
+            stage_name
+        input:
+            lambda wildcards, name=stage_name: markers_needed_by(marker_of(name, wildcards.job)),
+        output:
+            marker_of(stage_name, "{job}"),
+        log:
+            f"results/logs/{stage_name}/{{job}}.log",
+        message:
+            "{rule} {wildcards.job}"
+        threads: half_the_cores() if stage.multithreaded else 1
+        # Training is the long serial stretch: start it early and let the shards fill in around it.
+        priority: int(stage_name in ("codec", "sft"))
+        run:
+            explained(launch, output[0], log[0], threads)

@@ -1,0 +1,28 @@
+"""The targets that users name. Jobs on a cluster read their specs and skip the planning."""
+
+from preftts.pipeline.plan import make_plan
+
+if workflow.is_main_process:
+    plan = explained(make_plan, config)
+
+    for target, names in {"all": list(plan.tables), **{n: [n] for n in plan.tables}}.items():
+
+        rule:
+            name:
+                target
+            default_target: target == "all"
+            localrule: True
+            input:
+                plan.markers(plan.tables[name] for name in names),
+            params:
+                names=names,
+            message:
+                "publishing {params.names}"
+            run:
+                for name in params.names:
+                    print(explained(plan.publish, name))
+
+    rule share:
+        localrule: True
+        run:
+            print(explained(plan.share))
