@@ -5,7 +5,7 @@ from snakemake.exceptions import WorkflowError
 from preftts.errors import InputError
 from preftts.pipeline.catalogue import STAGES
 from preftts.pipeline.launch import launch
-from preftts.pipeline.plan import marker_of, markers_needed_by
+from preftts.pipeline.plan import marker_of, read_spec
 
 MAX_THREADS = 8
 
@@ -28,15 +28,14 @@ for stage_name, stage in STAGES.items():
         name:
             stage_name
         input:
-            lambda wildcards, name=stage_name: markers_needed_by(marker_of(name, wildcards.job)),
+            lambda wildcards, name=stage_name: read_spec(marker_of(name, wildcards.job))["needs"],
         output:
             marker_of(stage_name, "{job}"),
         log:
             f"results/logs/{stage_name}/{{job}}.log",
         message:
             "{rule} {wildcards.job}"
-        threads: half_the_cores() if stage.multithreaded else 1
-        # Training is the long serial stretch: start it early and let the shards fill in around it.
-        priority: int(stage_name in ("codec", "sft"))
+        threads: half_the_cores() if stage.from_scratch else 1
+        priority: lambda wildcards, name=stage_name: read_spec(marker_of(name, wildcards.job))["priority"]
         run:
             explained(launch, output[0], log[0], threads)

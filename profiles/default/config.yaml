@@ -4,3 +4,4 @@ scheduler: greedy
 # Artifacts carry their own locks and provenance, so a killed run needs no `--unlock`.
 nolock: true
 drop-metadata: true
+quiet: [reason, host]

@@ -27,6 +27,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
+PAPER_METRICS = ",".join(AXES)
+
 Name = TypeVar("Name", bound=str)
 Manifest = Annotated[Path, typer.Argument(help="A JSON Lines manifest.")]
 Out = Annotated[Path | None, typer.Option(help="File to write. Default: standard output.")]
@@ -51,7 +53,7 @@ def check(
 @app.command()
 def score(
     manifest: Manifest,
-    metrics: MetricList = "cer,sim,f0_rmse",
+    metrics: MetricList = PAPER_METRICS,
     asr: Annotated[
         str, typer.Option(help="whisper:MODEL, ctc:MODEL or trained:FOLDER.")
     ] = "whisper:openai/whisper-base",
@@ -92,7 +94,7 @@ def score(
 def pairs(
     scores: Annotated[Path, typer.Argument(help="Rows with id, prompt_id and the metrics.")],
     strategy: Strategy = "mpo",
-    metrics: MetricList = ",".join(AXES),
+    metrics: MetricList = PAPER_METRICS,
     gate: Annotated[float, typer.Option(help="Highest CER of a preferred clip.")] = PairRule.gate,
     cer_margin: float = Margins.cer,
     sim_margin: float = Margins.sim,

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from preftts.data.json_lines import Row, name_field, read_rows, repeated_ids
-from preftts.data.records import SPLITS, Prompt, Utterance
+from preftts.data.records import Prompt, Utterance
 from preftts.errors import InputError, raise_problems
 from preftts.hashing import digest
 from preftts.text.normalise import language_code
@@ -45,9 +45,6 @@ def _parse(row: Row, where: str, folder: Path) -> Utterance:
         raise InputError("text is missing, empty or not a string")
     if len(text) > MAX_TEXT_LENGTH:
         raise InputError(f"text has {len(text)} characters; the limit is {MAX_TEXT_LENGTH}")
-    split = name_field(row, "split")
-    if split is not None and split not in SPLITS:
-        raise InputError(f"split must be one of {', '.join(SPLITS)}, not {split!r}")
     paths = {field: folder / name for field in AUDIO_FIELDS if (name := name_field(row, field))}
     language = name_field(row, "language")
     prompt = Prompt(
@@ -56,7 +53,7 @@ def _parse(row: Row, where: str, folder: Path) -> Utterance:
         speaker=name_field(row, "speaker"),
         language=language and language_code(language),
     )
-    utterance = Utterance(prompt, where, row=row, split=split, **paths)
+    utterance = Utterance(prompt, where, row=row, split=name_field(row, "split"), **paths)
     voice, target = utterance.prompt_audio, utterance.reference_audio or utterance.audio
     if voice and target and voice.resolve() == target.resolve():
         raise InputError("prompt_audio is the recording of this text, which leaks the answer")

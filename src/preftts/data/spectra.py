@@ -31,4 +31,5 @@ def mel_power(samples: NDArray[np.float32], hop: int) -> NDArray[np.float32]:
 
 
 def log_mel(waveform: Waveform, hop: int) -> NDArray[np.float32]:
-    return np.log(mel_power(waveform.at_rate(RATE).samples, hop) + np.float32(POWER_FLOOR))
+    power = mel_power(waveform.at_rate(RATE).samples, hop)
+    return np.log(power + POWER_FLOOR, out=power)

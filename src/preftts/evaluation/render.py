@@ -82,7 +82,7 @@ def _means(table: Table) -> list[list[str]]:
 
 def _grid(rows: Sequence[Sequence[str]], metrics: Sequence[str], style: str) -> str:
     headers = ["Arm", *(TITLES[metric] for metric in metrics)]
-    return tabulate(rows, headers, tablefmt=style, disable_numparse=bool(rows))
+    return str(tabulate(rows, headers, tablefmt=style, disable_numparse=bool(rows)))
 
 
 def _number(metric: str, value: float, sign: str = "") -> str:

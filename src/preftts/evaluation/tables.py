@@ -27,7 +27,7 @@ class Table:
 
 
 def build_table(scores: Mapping[str, pd.DataFrame], metrics: Sequence[str]) -> Table:
-    """Compare arms with the first. A prompt's candidates are averaged, as they are not independent."""
+    """Compare arms with the first. A prompt's candidates are not independent, so count as one."""
     by_prompt = {
         arm: frame.assign(broken=frame["broken"].notna())
         .astype(dict.fromkeys(metrics, float))

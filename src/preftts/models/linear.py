@@ -9,7 +9,7 @@ def frozen_linear(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> T
 
     On a CPU it calls oneDNN, which is twice as fast as torch's default on AMD processors.
     """
-    if rows.is_cpu and rows.dtype == torch.float32 and torch.backends.mkldnn.is_available():  # type: ignore[no-untyped-call]
+    if rows.is_cpu and rows.dtype == torch.float32 and torch.backends.mkldnn.is_available():
         product: Tensor = torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
         return product
     return nn.functional.linear(rows, weight, bias)

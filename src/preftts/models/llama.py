@@ -66,7 +66,8 @@ class LlamaSpeechLM:
 
     @property
     def backbone(self) -> PreTrainedModel:
-        return self.module.model
+        layers: PreTrainedModel = self.module.model
+        return layers
 
     def prompt_ids(self, prompt: Prompt) -> list[int]:
         if prompt.speaker is not None and prompt.speaker not in self._speaker_ids:

@@ -9,6 +9,7 @@ from preftts.models.settings import CODEC_RATE
 
 FRAME_MS = 10.0
 ENVELOPE_SIZE = 32
+LOUDNESS = 0  # the envelope's first coefficient
 LOG_F0, VOICING, APERIODICITY = range(ENVELOPE_SIZE, ENVELOPE_SIZE + 3)
 FRAME_SIZE = ENVELOPE_SIZE + 3
 ANALYSIS_FFT = 1024

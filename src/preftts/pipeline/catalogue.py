@@ -20,7 +20,7 @@ class Stage:
 
     module: str
     version: int | None
-    multithreaded: bool = False
+    from_scratch: bool = False  # one long job that the shards wait for
 
     @property
     def code(self) -> str:
@@ -29,19 +29,19 @@ class Stage:
         return digest(sorted(_syntax(module)[0] for module in _imported_by(self.module)))
 
 
-def _stage(module: str, version: int | None, multithreaded: bool = False) -> Stage:
-    return Stage(f"preftts.pipeline.stages.{module}", version, multithreaded)
+def _stage(module: str, version: int | None, from_scratch: bool = False) -> Stage:
+    return Stage(f"preftts.pipeline.stages.{module}", version, from_scratch)
 
 
 STAGES = {
     "corpus": _stage("corpus", 1),
     "prompts": _stage("ingest", 1),
     "ingest": _stage("ingest", 1),
-    "codec": _stage("codec", 1, multithreaded=True),
+    "codec": _stage("codec", 1, from_scratch=True),
     "encode": _stage("codec", 1),
-    "recogniser": _stage("recogniser", 1, multithreaded=True),
-    "pretrain": _stage("training", 1, multithreaded=True),
-    "sft": _stage("training", 1, multithreaded=True),
+    "recogniser": _stage("recogniser", 1, from_scratch=True),
+    "pretrain": _stage("training", 1, from_scratch=True),
+    "sft": _stage("training", 1, from_scratch=True),
     "sample": _stage("sample", 1),
     "decode": _stage("codec", 1),
     "transcribe": _stage("analysis", 1),

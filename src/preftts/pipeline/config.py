@@ -14,7 +14,8 @@ from pydantic import (
     ValidationError,
     model_validator,
 )
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from preftts.data.records import Split
 from preftts.demo.sentences import MAX_SENTENCES

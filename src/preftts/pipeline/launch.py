@@ -8,7 +8,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from preftts.errors import InputError
-from preftts.pipeline.plan import RESULTS, spec_file
+from preftts.pipeline.plan import RESULTS, read_spec
 from preftts.pipeline.runner import build
 from preftts.pipeline.store import Store
 
@@ -54,7 +54,7 @@ def _run(marker: str, log: str, threads: int, sender: Connection) -> None:
     torch.set_num_threads(threads)
     failure = None
     try:
-        build(Store(RESULTS), spec_file(marker), threads)
+        build(Store(RESULTS), read_spec(marker), threads)
     except InputError as error:
         print(failure := str(error))
     except Exception as error:

@@ -40,14 +40,14 @@ class Node:
 
 
 def ancestry(roots: Iterable[Node]) -> dict[str, Node]:
-    """The roots and all that they come from, by id. Of equal nodes, the first stands for all."""
+    """The roots and all that they come from, by id, parents first. Equal nodes count once."""
     found: dict[str, Node] = {}
 
     def visit(node: Node) -> None:
         if node.id not in found:
-            found[node.id] = node
             for parent in node.parents:
                 visit(parent)
+            found[node.id] = node
 
     for root in roots:
         visit(root)

@@ -11,6 +11,7 @@ from pydantic_core import to_json
 from preftts.errors import InputError
 from preftts.files import write_atomically
 from preftts.pipeline import sharing
+from preftts.pipeline.catalogue import STAGES
 from preftts.pipeline.config import Config, load_config
 from preftts.pipeline.digests import FileDigests
 from preftts.pipeline.graph import Graph
@@ -20,6 +21,7 @@ from preftts.pipeline.store import Record, Store, contents
 
 RESULTS = Path("results")
 JOBS = RESULTS / "work" / "jobs"
+TRAINING_COST = 10  # in jobs on one shard
 
 
 def marker_of(stage: str, job: str) -> str:
@@ -27,12 +29,12 @@ def marker_of(stage: str, job: str) -> str:
     return f"{JOBS}/{stage}/{job}.done"
 
 
-def spec_file(marker: str) -> Path:
+def _spec_file(marker: str) -> Path:
     return Path(marker).with_suffix(".json")
 
 
-def markers_needed_by(marker: str) -> list[str]:
-    return list(json.loads(spec_file(marker).read_bytes())["needs"])
+def read_spec(marker: str) -> dict[str, Any]:
+    return dict(json.loads(_spec_file(marker).read_bytes()))
 
 
 @dataclass(frozen=True)
@@ -80,10 +82,8 @@ def make_plan(overrides: Mapping[str, Any] | None = None) -> Plan:
     tables = {name: graph.table(name, table) for name, table in config.tables.items()}
     digests.save()
     nodes = ancestry(tables.values())
-    for artifact in nodes:
-        if not store.record(artifact):
-            sharing.restore(store, artifact)
-    finished = {artifact: record for artifact in nodes if (record := store.record(artifact))}
+    records = {name: store.record(name) or sharing.restore(store, name) for name in nodes}
+    finished = {name: record for name, record in records.items() if record}
     plan = Plan(config, store, tables, nodes, finished)
     _write_specs(plan, _promised_contents(plan))
     return plan
@@ -112,7 +112,18 @@ def check_readers(store: Store, artifact: str, actual: str, readers: Mapping[str
         )
 
 
+def _priorities(nodes: Mapping[str, Node]) -> dict[str, int]:
+    """The longest chain of work after each node, so that serial training starts early."""
+    chain = dict.fromkeys(nodes, 0)
+    for node in reversed(nodes.values()):
+        chain[node.id] += TRAINING_COST if STAGES[node.stage].from_scratch else 1
+        for parent in node.parents:
+            chain[parent.id] = max(chain[parent.id], chain[node.id])
+    return chain
+
+
 def _write_specs(plan: Plan, promised: Mapping[str, Mapping[str, str]]) -> None:
+    priorities = _priorities(plan.nodes)
     for node in plan.nodes.values():
         for marker in plan.markers([node]):
             Path(marker).unlink(missing_ok=True)
@@ -122,6 +133,7 @@ def _write_specs(plan: Plan, promised: Mapping[str, Mapping[str, str]]) -> None:
                 "local": node.local,
                 "compute": plan.config.compute,
                 "readers": promised.get(node.id, {}),
+                "priority": priorities[node.id],
                 "needs": plan.markers(node.parents),
             }
-            write_atomically(spec_file(marker), to_json(spec))
+            write_atomically(_spec_file(marker), to_json(spec))

@@ -1,6 +1,5 @@
 """Build one artifact from its spec."""
 
-import json
 import shutil
 import sys
 import time
@@ -25,8 +24,7 @@ LIBRARIES = {
 } | {"piper": "piper-tts", "sklearn": "scikit-learn"}
 
 
-def build(store: Store, spec_file: Path, threads: int) -> None:
-    spec = json.loads(spec_file.read_bytes())
+def build(store: Store, spec: dict[str, Any], threads: int) -> None:
     artifact, recipe = spec["id"], spec["recipe"]
     if STAGES[recipe["stage"]].code != recipe["code"]:
         raise InputError("the code has changed since this job was planned: run the workflow again")

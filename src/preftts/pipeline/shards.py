@@ -105,6 +105,8 @@ def _read_splits(manifest: Path, data: DataConfig) -> dict[str, list[Utterance]]
     utterances = read_manifest(manifest)
     problems = split_overlaps(utterances)
     for row in utterances:
+        if row.split not in (None, *SPLITS):
+            problems.append(f"{row.where}: split must be one of {', '.join(SPLITS)}")
         if not (row.audio or row.reference_audio):
             problems.append(f"{row.where}: audio is missing; the workflow needs a recording")
         missing = (path for path in audio_paths(row).values() if not path.is_file())

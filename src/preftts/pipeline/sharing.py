@@ -7,14 +7,14 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from preftts.pipeline.store import Store, read_record
+from preftts.pipeline.store import Record, Store, read_record
 
 
 def mirror(store: Store) -> Path:
     return store.results / "shared"
 
 
-def restore(store: Store, artifact: str) -> None:
+def restore(store: Store, artifact: str) -> Record | None:
     """Link an artifact into the store if it has been pulled whole."""
     folder = mirror(store) / artifact
     record = read_record(folder)
@@ -24,6 +24,8 @@ def restore(store: Store, artifact: str) -> None:
     ):
         store.link_whole(folder, store.folder(artifact))
         store.remember(artifact, record["content_key"])
+        return record
+    return None
 
 
 def share(store: Store, artifacts: Iterable[str]) -> int:

@@ -47,7 +47,7 @@ class Scored:
     id: str
     prompt_id: str
     scores: Mapping[str, float | None]  # None: the reference cannot be measured on that axis
-    broken: bool = False
+    broken: str | None = None  # why
 
 
 @dataclass(frozen=True)

@@ -28,5 +28,7 @@ def parse_scored(row: Row, rule: PairRule) -> Scored:
         is_number = type(value) in (int, float) and math.isfinite(value)
         if not is_number and (value is not None or metric == "cer"):
             raise InputError(f"{metric} must be a finite number, not {value!r}")
-    broken = bool(row.get("broken")) or row.get("truncated") is True
+    broken = "truncated" if row.get("truncated") is True else None
+    if row.get("broken"):
+        broken = row["broken"] if isinstance(row["broken"], str) else "marked as broken"
     return Scored(candidate_id, prompt_id, scores, broken)

@@ -53,7 +53,11 @@ def select(candidates: Iterable[Scored], rule: PairRule, min_sets: int = 1) -> S
 
 
 def _spread(groups: Sequence[Sequence[Scored]], rule: PairRule) -> str:
-    lines = []
+    broken = Counter(c.broken for group in groups for c in group if c.broken)
+    total = sum(map(len, groups))
+    lines = [f"{count} of {total} candidates are {why}." for why, count in broken.items()]
+    if broken["truncated"] > total / 2:
+        lines.append("The length cap, max_tokens, may be too low for these texts.")
     if rule.is_gated:
         cers = [costs["cer"] for group in groups if (costs := axis_costs(group, ["cer"]))]
         if lowest := [min(cer.values()) for cer in cers]:

@@ -18,6 +18,14 @@ from preftts.training.settings import Schedule
 
 KMEANS_ROUNDS = 20
 MIN_DEVIATION = 1e-4
+WHITENING = 0.25  # dividing by the full deviation would give fine detail the weight of a formant
+# Codes are spent on what carries words and intonation, not on loudness and breathiness.
+COLUMN_WEIGHTS = {
+    vocoder.LOUDNESS: 0.35,
+    vocoder.LOG_F0: 2.5,
+    vocoder.VOICING: 0.5,
+    vocoder.APERIODICITY: 0.1,
+}
 
 
 def train_codec(
@@ -25,14 +33,16 @@ def train_codec(
 ) -> WorldCodec:
     clips = [torch.from_numpy(vocoder.analyse(waveform)) for waveform in waveforms]
     deviation, mean = torch.std_mean(torch.cat(clips), dim=0)
-    # Dividing by the full deviation would give fine spectral detail the weight of a formant.
-    scale = deviation.clamp(min=MIN_DEVIATION).sqrt()
+    scale = deviation.clamp(min=MIN_DEVIATION) ** WHITENING
+    for column, weight in COLUMN_WEIGHTS.items():
+        scale[column] /= weight
     vectors = [
         code_vectors((clip - mean) / scale, offset)
         for clip in clips
         for offset in range(FRAMES_PER_CODE)
     ]
-    codebook = _kmeans(torch.cat(vectors[::2]), codes, run.seed)
+    # About one offset of each clip, and each offset in turn.
+    codebook = _kmeans(torch.cat(vectors[:: FRAMES_PER_CODE + 1]), codes, run.seed)
     torch.manual_seed(run.seed)
     size = codebook.shape[1]
     codec = WorldCodec(mean, scale, codebook, ConvStack(size, size, shape))

@@ -17,7 +17,7 @@ def load_pretrained(model_class: Any, source: str, device: str) -> tuple[Any, An
         model, report = model_class.from_pretrained(
             source, dtype=torch.float32, output_loading_info=True
         )
-        processor = AutoProcessor.from_pretrained(source)  # type: ignore[no-untyped-call]
+        processor = AutoProcessor.from_pretrained(source)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot load the recogniser {source}: {error}") from error
     missing = sorted(key for key in report["missing_keys"] if TRAINING_ONLY_WEIGHT not in key)

@@ -1,0 +1,18 @@
+import os
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+torch.set_num_threads(1)  # the suite runs in several processes
+
+
+@pytest.fixture(scope="session")
+def speech():
+    """The folder of real recordings."""
+    if not (shared := os.environ.get("PREFTTS_SHARED")):
+        pytest.skip("PREFTTS_SHARED is not set")
+    return Path(shared) / "speech"

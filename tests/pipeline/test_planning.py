@@ -1,0 +1,151 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+from builders import read_jsonl, write_jsonl
+from toy import ROOT, Experiment
+
+from preftts.errors import InputError
+from preftts.pipeline import catalogue
+from preftts.pipeline.config import load_config
+from preftts.pipeline.plan import make_plan
+
+
+@pytest.fixture
+def experiment(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return Experiment.create(tmp_path)
+
+
+def new_stages(before):
+    return {node.stage for name, node in make_plan().nodes.items() if name not in before.nodes}
+
+
+@pytest.mark.parametrize("path", [ROOT / "params.yaml", *ROOT.glob("experiments/*/params.yaml")])
+def test_shipped_settings_are_valid(path):
+    assert {"sft", "mpo"} < set(load_config(path).tables["table2"].arms)
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "message"),
+    [
+        ("sede", 1, "sede: unknown key"),
+        ("arms.mpo.loss.betta", 1, "arms.mpo.loss.betta: unknown key"),
+        ("arm_defaults.pairs.margins.simm", 1, "arm_defaults.pairs.margins.simm: unknown key"),
+        ("candidates.top_p", 1.5, "candidates: top_p must be at most 1"),
+        (
+            "candidates.temperature",
+            float("inf"),
+            "candidates.temperature: Input should be a finite",
+        ),
+        ("arms.mpo.pairs.strategy", "single", "exactly one metric"),
+        ("arms.mpo.checkpoints", [9], "checkpoint 9 is past"),
+        ("arms.a/b", {}, "should match pattern"),
+        ("arms.sft", {}, "a built-in row"),
+        ("tables.table2.arms", ["sft", "mop"], "no arm is called 'mop'"),
+        ("scoring.judge", "wisper:x", "unknown scorer"),
+    ],
+)
+def test_a_bad_setting_is_named_once(experiment, key, value, message):
+    experiment.set(key, value)
+    with pytest.raises(InputError) as caught:
+        make_plan()
+    (line,) = str(caught.value).splitlines()
+    assert line.startswith("params.yaml: ")
+    assert message in line
+
+
+def test_names_and_compute_settings_enter_no_id_but_the_tables(experiment):
+    before = make_plan()
+    experiment.set("compute", {"device": "cuda", "sampling_batch": 3})
+    experiment.set("arms.renamed", {"loss": {"beta": 0.1, "dpo_weight": 10}})
+    experiment.set("tables.table2.arms", ["sft", "renamed"])
+    assert new_stages(before) == {"table"}
+
+
+def test_a_local_recogniser_enters_ids_by_its_contents(experiment, tmp_path):
+    (tmp_path / "asr").mkdir()
+    (tmp_path / "asr" / "model.safetensors").write_text("one")
+    experiment.set("scoring.judge", "ctc:asr")
+    before = make_plan()
+    (tmp_path / "asr" / "model.safetensors").write_text("two")
+    assert new_stages(before) == {"transcribe", "score", "table"}
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"text": "A E I O U!"}, "this test text is also in train"),
+        ({"speaker": "new"}, "speaker 'new' has no row in the train split"),
+        ({"split": "val"}, "split must be one of"),
+        ({"audio": None}, "audio is missing"),
+        ({"audio": "gone.wav"}, "data/gone.wav does not exist"),
+    ],
+)
+def test_bad_data_is_refused_before_any_job(experiment, tmp_path, change, message):
+    manifest = tmp_path / "data" / "manifest.jsonl"
+    *rows, last = read_jsonl(manifest)
+    write_jsonl(manifest, [*rows, last | change])
+    with pytest.raises(InputError, match=f"manifest.jsonl:24: {message}"):
+        make_plan()
+
+
+def test_prompt_audio_replaces_the_recording_for_similarity_alone(experiment, tmp_path):
+    before, manifest = make_plan(), tmp_path / "data" / "manifest.jsonl"
+    *rows, last = read_jsonl(manifest)
+    write_jsonl(manifest, [*rows, last | {"prompt_audio": "21.wav"}])
+    assert new_stages(before) == {"ingest", "embed", "score", "table"}
+
+
+def test_a_mistyped_manifest_is_not_covered_by_the_lock(experiment):
+    make_plan()
+    experiment.set("data.manifest", "data/manifets.jsonl")
+    with pytest.raises(InputError, match="does not exist"):
+        make_plan()
+
+
+def test_an_artifact_of_a_later_format_is_refused(experiment):
+    plan = make_plan()
+    (folder := plan.store.folder(next(iter(plan.nodes)))).mkdir(parents=True)
+    (folder / "done.json").write_text(json.dumps({"format": 2}))
+    with pytest.raises(InputError, match="later preftts"):
+        make_plan()
+
+
+@pytest.mark.parametrize(
+    ("module", "old", "new", "changed"),
+    [
+        ("preference/strategies.py", "# Ties go", "# Draws go", set()),
+        ("preference/strategies.py", '"""Combined ranking.', '"""Rank sums.', set()),
+        ("preference/strategies.py", "1e-9", "1e-8", {"sets"}),
+        ("text/numbers.py", "= 15", "= 14", {"score"}),
+        ("evaluation/statistics.py", "9_999", "999", {"table"}),
+        ("sampling/sampler.py", '"sampling"', '"drawing"', set()),
+        ("cli.py", "Default: standard output", "Default: the screen", set()),
+    ],
+)
+def test_which_source_edits_change_a_stage(tmp_path, monkeypatch, module, old, new, changed):
+    def codes():
+        catalogue._syntax.cache_clear()
+        return {(name, stage.code) for name, stage in catalogue.STAGES.items()}
+
+    before = codes()
+    path = shutil.copytree(ROOT / "src" / "preftts", tmp_path / "preftts") / module
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+    monkeypatch.setattr(catalogue, "SOURCE_ROOT", tmp_path)
+    assert {name for name, _ in codes() - before} == changed
+    catalogue._syntax.cache_clear()
+
+
+def test_preloading_never_starts_cuda_which_would_break_forked_jobs():
+    code = """
+import os, torch
+from preftts.pipeline.launch import JOB_ENVIRONMENT
+os.environ.update(JOB_ENVIRONMENT)
+torch._C._cuda_getDeviceCount = torch._C._cuda_init = lambda: os._exit(3)
+import preftts.pipeline.preload
+"""
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -1,0 +1,114 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from preftts.errors import InputError
+from preftts.preference.records import AXES, Margins, PairRule, Scored
+from preftts.preference.sets import select
+from preftts.preference.strategies import Dropped, build_set
+
+MPO, COMBINED = PairRule(), PairRule("combined")
+
+
+def group(broken="", prompt="p", **scores):
+    """Candidates given as name=(cer, sim, f0_rmse)."""
+    return [
+        Scored(
+            name,
+            prompt,
+            dict(zip(AXES, values, strict=True)),
+            "truncated" if name in broken else None,
+        )
+        for name, values in scores.items()
+    ]
+
+
+def sides(candidates, rule=MPO):
+    found = build_set(candidates, rule)
+    return found if isinstance(found, Dropped) else ("".join(found.chosen), "".join(found.rejected))
+
+
+def test_each_axis_adds_its_best_eligible_and_its_worst():
+    candidates = group(
+        a=(0, 0.6, 0.3), b=(0, 0.8, 0.3), c=(0, 0.6, 0.1),
+        d=(0.5, 0.9, 0.05), e=(0.1, 0.3, 0.3), f=(0.1, 0.6, 0.6),
+    )  # fmt: skip
+    assert sides(candidates) == ("abc", "def")
+
+
+def test_a_preferred_candidate_yields_to_the_next_worst():
+    candidates = group(a=(0, 0.9, 0.6), b=(0, 0.7, 0.1), c=(0, 0.5, 0.2), d=(0, 0.6, 0.4))
+    assert sides(candidates) == ("ab", "cd")
+
+
+def test_the_next_worst_must_reach_the_margin_too():
+    candidates = group(a=(0, 0.9, 0.6), b=(0, 0.7, 0.1), c=(0, 0.5, 0.15))
+    assert sides(candidates) == ("a", "c")
+
+
+def test_an_axis_without_a_gap_protects_nobody():
+    assert sides(group(a=(0, 0.5, 0.2), b=(0, 0.8, 0.2))) == ("b", "a")
+
+
+def test_a_gap_equal_to_the_margin_counts():
+    assert sides(group(a=(0, 0.3, 0.2), b=(0, 0.2, 0.2))) == ("a", "b")
+    assert sides(group(a=(0, 0.3, 0.2), b=(0, 0.201, 0.2))) == Dropped.MARGIN
+
+
+def test_a_single_metric_keeps_its_own_constraint_alone():
+    candidates = group(a=(0.2, 0.9, 0.2), b=(0.4, 0.5, 0.25))
+    assert sides(candidates, PairRule("single", ("sim",))) == ("a", "b")
+    assert sides(candidates, PairRule("single", ("cer",))) == Dropped.GATE
+    assert sides(candidates, PairRule("single", ("f0_rmse",))) == Dropped.MARGIN
+
+
+def test_combined_pairs_the_extremes_of_the_rank_sum():
+    # Rank sums: a 0+3+1, b 1+0+2, c 2+1+0 with b first by id, d 3+2+3.
+    candidates = group(a=(0.1, 0.5, 0.2), b=(0.2, 0.8, 0.3), c=(0.3, 0.7, 0.1), d=(0.4, 0.6, 0.4))
+    assert sides(candidates, COMBINED) == ("b", "d")
+
+
+@pytest.mark.parametrize("rule", [MPO, COMBINED, PairRule("single", ("sim",))])
+def test_broken_candidates_are_only_ever_rejected(rule):
+    candidates = group("ac", a=(0, 0.99, 0.01), b=(0, 0.7, 0.2), c=(1, 0, 1))
+    assert sides(candidates, rule) == ("b", "c")
+    assert sides(candidates[::2], rule) == Dropped.ALL_BROKEN
+
+
+def test_every_prompt_is_accounted_for():
+    selection = select(
+        group(prompt="good", a=(0, 0.8, None), b=(0.2, 0.8, None))
+        + group(prompt="unknown name", a=(0.1, 0.8, 0.1), b=(0.3, 0.5, 0.5))
+        + group(prompt="alike", **dict.fromkeys("abcdefgh", (0, 0.8, 0.1))),
+        MPO,
+    )
+    assert [found.prompt_id for found in selection.sets] == ["good"]
+    assert selection.dropped == {Dropped.GATE: 1, Dropped.TIED: 1}
+    assert selection.unmeasured == {"f0_rmse": 1}
+
+
+def test_too_few_sets_shows_the_spread_beside_the_margins():
+    with pytest.raises(InputError, match=r"sim within a prompt: median 0\.040.*margin is 0\.1"):
+        select(group(a=(0, 0.84, 0.1), b=(0, 0.8, 0.1)), MPO)
+
+
+def test_an_account_of_cut_candidates_points_to_the_cap():
+    with pytest.raises(InputError, match=r"2 of 2 candidates are truncated\.\n.*max_tokens"):
+        select(group("ab", a=(0, 0.9, 0.1), b=(0, 0.5, 0.1)), MPO)
+
+
+levels = st.sampled_from([0, 0.05, 0.1, 0.3])
+rules = st.sampled_from(
+    [MPO, COMBINED, PairRule(gate=0.05, margins=Margins(0, 0, 0)), PairRule("single", ("cer",))]
+)
+
+
+@given(st.lists(st.tuples(levels, levels, levels), min_size=1, max_size=8), rules, st.data())
+def test_sets_are_disjoint_gated_and_blind_to_row_order(scores, rule, data):
+    candidates = group("c", **dict(zip("abcdefgh", scores, strict=False)))
+    found = build_set(candidates, rule)
+    assert build_set(data.draw(st.permutations(candidates)), rule) == found
+    if not isinstance(found, Dropped):
+        assert not set(found.chosen) & {*found.rejected, "c"}
+        cers = [c.scores["cer"] for c in candidates if c.id in found.chosen]
+        assert not rule.is_gated or max(cers) <= rule.gate

@@ -1,0 +1,97 @@
+import pytest
+import torch
+from builders import PlainLM
+from transformers import TemperatureLogitsWarper, TopKLogitsWarper, TopPLogitsWarper
+
+from preftts.data.records import Prompt
+from preftts.errors import InputError
+from preftts.sampling.decoder import Decoder
+from preftts.sampling.rules import choose
+from preftts.sampling.sampler import sample
+from preftts.sampling.settings import Sampling
+
+PROMPTS = [
+    Prompt(f"p{n}", " ".join(str((7 * n + i * i) % 23) for i in range(1 + n % 6)))
+    for n in range(18)
+]
+LLAMA3_ROPE = {
+    "rope_type": "llama3",
+    "rope_theta": 500.0,
+    "factor": 8.0,
+    "low_freq_factor": 1.0,
+    "high_freq_factor": 4.0,
+    "original_max_position_embeddings": 16,
+}
+ARCHITECTURES = [
+    {"model_type": "llama"},
+    {"model_type": "llama", "num_key_value_heads": 1, "rope_parameters": LLAMA3_ROPE},
+    {"model_type": "llama", "head_dim": 16, "attention_bias": True, "mlp_bias": True},
+    {"model_type": "qwen2", "num_key_value_heads": 2},
+]
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_cuda)])
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_greedy_output_matches_generate(architecture, device):
+    model = PlainLM(**architecture)
+    model.module.to(device)
+    with torch.no_grad():
+        model.module.lm_head.weight[-1] *= 2  # so that rows end at different steps
+    candidates = sample(model, PROMPTS, Sampling(2, temperature=0, max_tokens=25), 0, batch_size=20)
+    for prompt, *copies in zip(PROMPTS, candidates[::2], candidates[1::2], strict=True):
+        ids = torch.tensor([model.prompt_ids(prompt)], device=device)
+        expected = model.module.generate(ids, do_sample=False, max_new_tokens=25)[0, ids.shape[1] :]
+        for candidate in copies:
+            end = [] if candidate.truncated else [model.end_class]
+            assert candidate.codes + end == expected.tolist()
+    assert len({len(candidate.codes) for candidate in candidates}) > 2
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+@torch.inference_mode()
+def test_cached_logits_match_a_full_pass(architecture):
+    model = PlainLM(**architecture)
+    decoder, rows = Decoder(model), [[1, 2, 3, 4], [5], [6, 7]]
+    logits, cache = decoder.prefill(rows, 1, 6)
+    for code in range(6):
+        expected = torch.stack([model.module(torch.tensor([row])).logits[0, -1] for row in rows])
+        torch.testing.assert_close(logits, expected, atol=1e-4, rtol=1e-4)
+        if code == 2:
+            rows = [rows[i] for i in cache.remove(torch.tensor([True, False, False]))]
+        rows = [[*row, code] for row in rows]
+        logits = decoder.step(torch.full([len(rows)], code), cache)
+
+
+def test_a_candidate_depends_on_its_seed_but_not_on_its_batch():
+    model, settings = PlainLM(), Sampling(3, 0.9, top_k=10, top_p=0.9, max_tokens=20)
+    together = sample(model, PROMPTS, settings, seed=1)
+    assert sample(model, PROMPTS[4:7], settings, seed=1, batch_size=1) == together[12:21]
+    assert len({tuple(candidate.codes) for candidate in together}) > 40
+    assert sample(model, PROMPTS, settings, seed=2) != together
+
+
+@pytest.mark.parametrize(("bias", "length", "truncated"), [(-99, 7, True), (99, 0, False)])
+def test_models_that_never_or_always_stop(bias, length, truncated):
+    model = PlainLM()
+    model.module.lm_head.bias = torch.nn.Parameter(torch.tensor([0.0] * 23 + [bias]))
+    candidates = sample(model, PROMPTS, Sampling(max_tokens=7), 0)
+    assert {(len(c.codes), c.truncated) for c in candidates} == {(length, truncated)}
+
+
+@pytest.mark.parametrize("temperature", [0.5, 1.3])
+@pytest.mark.parametrize("top_k", [0, 5, 99])
+@pytest.mark.parametrize("top_p", [0.05, 0.8, 1.0])
+def test_draws_follow_the_distribution_that_transformers_defines(temperature, top_k, top_p):
+    logits = torch.randn(1, 12, generator=torch.Generator().manual_seed(0))
+    expected = TemperatureLogitsWarper(temperature)(None, logits)
+    expected = TopPLogitsWarper(top_p)(None, TopKLogitsWarper(top_k or 12)(None, expected))
+    grid = torch.arange(5000) / 5000
+    drawn = choose(logits.expand(5000, -1), grid, Sampling(1, temperature, top_k, top_p))
+    shares = drawn.bincount(minlength=12) / 5000
+    torch.testing.assert_close(shares, expected.softmax(1)[0], atol=5e-4, rtol=0)
+
+
+def test_other_architectures_are_refused():
+    with pytest.raises(InputError, match="Llama or Qwen2"):
+        Decoder(PlainLM("qwen3"))

@@ -1,0 +1,115 @@
+import librosa
+import numpy as np
+import pytest
+from builders import RATE, read_jsonl, silence, vowels
+
+import preftts
+from preftts.data.audio import Waveform, read_audio
+from preftts.data.records import Prompt
+from preftts.data.spectra import mel_power
+from preftts.errors import InputError
+from preftts.scoring import metrics
+from preftts.scoring.pitch import Contour, f0_rmse, track_pitch
+from preftts.scoring.registry import METRICS, load_recogniser, load_speaker_encoder
+
+WAV2VEC, WHISPER = "ctc:facebook/wav2vec2-base-960h", "whisper:openai/whisper-tiny"
+
+
+def contour(*f0):
+    return Contour(np.float32(f0), np.arange(len(f0), dtype=np.float32)[:, None])
+
+
+@pytest.fixture(scope="module")
+def encoder():
+    return load_speaker_encoder("resemblyzer", "cpu")
+
+
+@pytest.fixture(scope="module")
+def recordings(speech):
+    rows = read_jsonl(speech / "ljspeech" / "scored.jsonl")
+    return [(read_audio(speech / "ljspeech" / row["reference_audio"]), row["text"]) for row in rows]
+
+
+def test_only_frames_voiced_on_both_sides_count():
+    assert f0_rmse(contour(0, 200, 200), contour(200, 200, 0)) == 0
+    assert f0_rmse(contour(100, 200), contour(200, 200)) == pytest.approx(np.log(2) / np.sqrt(2))
+    assert f0_rmse(contour(0, 0, 200), contour(200, 0, 0)) is None
+
+
+@pytest.mark.parametrize("tracker", ["harvest", "dio"])
+@pytest.mark.parametrize("rate", [8_000, 16_000, 44_100])
+def test_a_known_pitch_ratio_is_measured_across_tempo_and_rate(tracker, rate):
+    clips = vowels("aiu", 180, rate), vowels("aiu", 150, seconds_each=0.3)
+    distance = f0_rmse(*(track_pitch(clip, tracker, rate) for clip in clips))
+    assert distance == pytest.approx(np.log(180 / 150), abs=0.02)
+
+
+def test_mel_power_matches_librosa():
+    samples = vowels("ae").samples
+    expected = librosa.feature.melspectrogram(
+        y=samples, sr=RATE, n_fft=400, hop_length=160, n_mels=40
+    )
+    np.testing.assert_allclose(mel_power(samples, 160), expected.T, rtol=1e-3, atol=1e-7)
+
+
+def test_batched_embeddings_match_resemblyzer_clip_by_clip(encoder, recordings):
+    from resemblyzer import preprocess_wav
+
+    clips = [waveform for waveform, _ in recordings[:3]]
+    for clip, embedding in zip(clips, encoder.embed(clips), strict=True):
+        expected = encoder.encoder.embed_utterance(preprocess_wav(clip.samples, clip.rate))
+        np.testing.assert_allclose(embedding, expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("name", [WAV2VEC, WHISPER])
+def test_recognisers_hear_real_speech_whatever_the_batch(name, recordings):
+    recogniser = load_recogniser(name, "cpu")
+    (short, text), (long, _) = recordings[1], recordings[3]
+    click = Waveform(np.full(3, 0.5, np.float32), RATE)
+    batch = metrics.transcribe(recogniser, [long, silence(1), short, click], ["en"] * 4)
+    assert batch[1:3] == ["", *recogniser.transcribe([short], ["en"])]
+    assert preftts.cer(text, batch[2]) < 0.15
+
+
+def test_whisper_hears_past_thirty_seconds(recordings):
+    waveforms, texts = zip(*recordings[:5], strict=True)
+    joined = Waveform(np.concatenate([w.samples for w in waveforms]), waveforms[0].rate)
+    assert joined.seconds > 34
+    (heard,) = load_recogniser(WHISPER, "cpu").transcribe([joined], ["en"])
+    assert preftts.cer(" ".join(texts), heard) < 0.08
+
+
+def test_a_checkpoint_without_its_head_is_refused(tmp_path):
+    from transformers import AutoProcessor, Wav2Vec2Config, Wav2Vec2Model
+
+    shape = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    Wav2Vec2Model(Wav2Vec2Config(**shape, conv_dim=[8] * 7)).save_pretrained(tmp_path)
+    AutoProcessor.from_pretrained(WAV2VEC.removeprefix("ctc:")).save_pretrained(tmp_path)
+    with pytest.raises(InputError, match="lm_head"):
+        load_recogniser(f"ctc:{tmp_path}", "cpu")
+
+
+def scores_of(encoder, clip, reference, tracker="dio", truncated=False):
+    ours, theirs = (
+        metrics.Analysis("", metrics.embed(encoder, [w])[0], track_pitch(w, tracker, RATE))
+        for w in (clip, reference)
+    )
+    fields = metrics.score(
+        Prompt("p", "ai"), ours, theirs, METRICS, empty=not len(clip.samples), truncated=truncated
+    )
+    return fields["sim"], fields["f0_rmse"], fields["broken"]
+
+
+@pytest.mark.parametrize("tracker", ["harvest", "dio"])
+def test_broken_clips_get_the_worst_of_what_cannot_be_measured(encoder, tracker):
+    voice = vowels("aiueo")
+    click = Waveform(np.full(100, 0.5, np.float32), RATE)
+    assert scores_of(encoder, silence(0), voice, tracker) == (0, 1, "empty")
+    assert scores_of(encoder, silence(1), voice, tracker) == (0, 1, "unvoiced")
+    assert scores_of(encoder, click, voice, tracker) == (0, 1, "unvoiced")
+    cut = scores_of(encoder, voice, voice, tracker, truncated=True)
+    assert cut == (pytest.approx(1), 0, "truncated")
+
+
+def test_a_silent_reference_is_not_the_clips_fault(encoder):
+    assert scores_of(encoder, vowels("aiueo"), silence(1)) == (None, None, None)

@@ -1,0 +1,93 @@
+"""A toy experiment in a folder of its own, and the jobs that commands run in it."""
+
+import os
+import shutil
+import subprocess
+from itertools import permutations
+from pathlib import Path
+
+from builders import BIN, save, vowels, write_jsonl
+from ruamel.yaml import YAML
+
+ROOT = Path(__file__).parents[1]
+PROJECT_FILES = (
+    "Snakefile",
+    "dvc.yaml",
+    ".gitignore",
+    ".dvcignore",
+    ".dvc/config",
+    ".dvc/.gitignore",
+)
+SPLITS = ["train"] * 14 + ["preference"] * 6 + ["test"] * 4
+ENVIRONMENT = (
+    os.environ
+    | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+    | {
+        f"GIT_{role}_{field}": value
+        for role in ("AUTHOR", "COMMITTER")
+        for field, value in (("NAME", "Test"), ("EMAIL", "test@example.com"))
+    }
+)
+
+
+class Experiment:
+    def __init__(self, folder):
+        self.folder = folder
+
+    @classmethod
+    def create(cls, folder):
+        for name in ("workflow", "profiles"):
+            shutil.copytree(ROOT / name, folder / name)
+        (folder / ".dvc").mkdir()
+        for name in PROJECT_FILES:
+            shutil.copy(ROOT / name, folder / name)
+        shutil.copy(ROOT / "tests" / "toy_params.yaml", folder / "params.yaml")
+        rows = []
+        for number, (split, letters) in enumerate(
+            zip(SPLITS, list(permutations("aeiou"))[::5], strict=True)
+        ):
+            speaker, f0 = (("low", 120), ("high", 200))[number % 2]
+            audio = save(vowels(letters, f0 + number), folder / "data" / f"{number}.wav")
+            text = " ".join(letters)
+            rows.append(
+                {
+                    "id": number,
+                    "text": text,
+                    "audio": audio.name,
+                    "speaker": speaker,
+                    "split": split,
+                }
+            )
+        write_jsonl(folder / "data" / "manifest.jsonl", rows)
+        return cls(folder)
+
+    def set(self, key, value):
+        path, yaml = self.folder / "params.yaml", YAML()
+        section = params = yaml.load(path)
+        *parents, last = key.split(".")
+        for parent in parents:
+            section = section.setdefault(parent, {})
+        section[last] = value
+        yaml.dump(params, path)
+
+    def run(self, command, fails=False):
+        """The command's output."""
+        result = subprocess.run(
+            command, shell=True, cwd=self.folder, env=ENVIRONMENT, text=True, check=False,
+            stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+        )  # fmt: skip
+        assert bool(result.returncode) == fails, result.stdout
+        return result.stdout
+
+    def jobs(self, command="snakemake --cores 2 all"):
+        """`stage label` of each job that the command executes. Every job writes a log."""
+        logs = self.folder / "results" / "logs"
+        shutil.rmtree(logs, ignore_errors=True)
+        self.run(command)
+        return sorted(f"{log.parent.name} {Path(log.stem).stem}" for log in logs.glob("*/*.log"))
+
+    def artifacts(self, stage="*"):
+        return sorted((self.folder / "results" / "store").glob(f"{stage}/*"))
+
+    def table(self, name="table2"):
+        return (self.folder / "results" / "tables" / f"{name}.json").read_text()

@@ -1,0 +1,168 @@
+"""Which jobs run after which change."""
+
+import json
+import os
+import shutil
+
+import pytest
+import stage_outputs
+from builders import read_jsonl, write_jsonl
+from toy import Experiment
+
+from preftts.pipeline import formats
+
+EVALUATION = ("decode", "embed", "pitch", "sample", "score", "transcribe")
+MPO_ALONE = sorted([*(f"{stage} mpo.test0" for stage in EVALUATION), "table table2", "train mpo"])
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    experiment = Experiment.create(tmp_path_factory.mktemp("finished"))
+    experiment.run("git init -q -b main && echo /data/ >> .gitignore")
+    assert len(experiment.jobs()) == len(experiment.artifacts()) > 50
+    experiment.run("git add . && git commit -q -m 'First run'")
+    return experiment
+
+
+@pytest.fixture
+def experiment(finished, tmp_path):
+    """A copy, which also shows that neither the folder nor inode numbers enter an id."""
+    return Experiment(shutil.copytree(finished.folder, tmp_path / "copy"))
+
+
+def test_no_output_changes_without_a_new_version(finished):
+    measured = stage_outputs.measure(finished)
+    stage = stage_outputs.unversioned_change(measured)
+    assert not stage, f"the output of `{stage}` has changed: raise its version in catalogue.py"
+    for name, recorded in json.loads(stage_outputs.RECORDED.read_text()).items():
+        expected = pytest.approx(recorded["values"], rel=stage_outputs.TOLERANCE)
+        assert measured.pop(name) == recorded | {"values": expected}, "run stage_outputs.py"
+    assert not measured, "run stage_outputs.py"
+
+
+def test_touching_everything_runs_nothing(experiment):
+    for path in experiment.folder.rglob("*"):
+        os.utime(path)
+    assert experiment.jobs() == []
+
+
+def test_dvc_repro_after_snakemake_runs_nothing(experiment):
+    assert experiment.jobs("dvc repro") == []
+    assert "tables:" in (experiment.folder / "dvc.lock").read_text()
+
+
+def test_changing_an_arm_reruns_it_alone_and_changing_back_runs_nothing(experiment):
+    original = experiment.table()
+    experiment.set("arms.mpo.schedule.learning_rate", 0.05)
+    assert experiment.jobs() == MPO_ALONE
+    assert experiment.table() != original
+    changes = json.loads(experiment.run("dvc metrics diff --json"))["results/tables/table2.json"]
+    assert {key.split(".")[0] for key in changes} == {"mpo"}
+    experiment.set("arms.mpo.schedule.learning_rate", 3e-3)
+    assert experiment.jobs() == []
+    assert experiment.table() == original
+
+
+def test_dvc_experiments_run_one_arm_and_keep_every_artifact(experiment):
+    before = set(experiment.artifacts())
+    assert experiment.jobs("dvc exp run -n tiny -S arms.mpo.loss.beta=1e-06") == MPO_ALONE
+    assert set(experiment.artifacts()) > before
+    assert "tiny" in experiment.run("dvc exp list")
+
+
+def test_a_change_that_gives_the_same_sets_trains_nothing_again(experiment):
+    before = set(experiment.artifacts())
+    experiment.set("arms.mpo.pairs.gate", 6.0)
+    experiment.jobs()
+    new = [
+        json.loads((folder / "done.json").read_text())
+        for folder in set(experiment.artifacts()) - before
+    ]
+    assert len(new) == len(MPO_ALONE) + 1
+    assert [record["stage"] for record in new if not record["linked_from"]] == ["sets"]
+
+
+def test_one_byte_of_audio_is_noticed(experiment):
+    path = experiment.folder / "data" / "23.wav"
+    stat, content = path.stat(), bytearray(path.read_bytes())
+    assert experiment.jobs() == []
+    content[-1] ^= 1
+    path.write_bytes(content)
+    os.utime(path, ns=(stat.st_atime_ns, stat.st_mtime_ns))
+    stages = {job.split()[0] for job in experiment.jobs()}
+    assert {"ingest", "score", "table"} <= stages
+    assert not {"codec", "sample", "train"} & stages  # it is a test recording
+
+
+def test_appending_prompts_samples_the_last_shard_alone(experiment):
+    manifest = experiment.folder / "data" / "manifest.jsonl"
+    rows = read_jsonl(manifest)
+    more = [rows[14] | {"id": f"new{n}", "text": "a i " * (n + 1)} for n in range(14)]
+    write_jsonl(manifest, rows + more[:-1])
+    before = [job for job in experiment.jobs() if job.startswith("sample pool")]
+    write_jsonl(manifest, rows + more)
+    after = [job for job in experiment.jobs() if job.startswith("sample pool")]
+    assert len(before) > 1
+    assert after[0] == before[-1]
+
+
+def test_a_clone_runs_nothing_after_a_pull_and_gets_no_recordings(experiment, tmp_path):
+    experiment.run(f"dvc remote add -d team '{tmp_path / 'remote'}'")
+    experiment.run("snakemake --cores 1 share && dvc add results/shared && dvc push")
+    experiment.run("git add . && git commit -q -m Share && git clone -q . ../clone")
+    clone = Experiment(tmp_path / "clone")
+    clone.run("dvc pull && rm -r results/tables")
+    assert clone.jobs() == []
+    assert clone.table() == experiment.table()
+    assert not clone.artifacts("ingest")
+    assert not (clone.folder / "data").exists()
+    clone.set("arms.mpo.loss.beta", 0.5)
+    assert clone.jobs() == MPO_ALONE
+
+
+def test_deleted_audio_is_not_made_again_for_a_new_arm(experiment):
+    for folder in experiment.artifacts("decode"):
+        shutil.rmtree(folder)
+    experiment.set("arms.mpo.loss.beta", 0.5)
+    assert experiment.jobs() == MPO_ALONE
+
+
+def pool_artifact(experiment):
+    return next(f for f in experiment.artifacts("sample") if formats.count_rows([f], "codes") == 24)
+
+
+def test_a_damaged_input_stops_the_run_and_is_made_again_once_deleted(experiment):
+    pool = pool_artifact(experiment)
+    (pool / "codes.parquet").write_bytes(b"cut short")
+    experiment.set("arms.mpo.loss.beta", 0.5)
+    assert "codes.parquet is damaged" in experiment.run("snakemake --cores 2 all", fails=True)
+    shutil.rmtree(pool)
+    assert experiment.jobs() == sorted([*MPO_ALONE, "sample pool.preference0"])
+
+
+def test_old_scores_never_label_tokens_that_came_out_differently(experiment):
+    pool = pool_artifact(experiment)
+    shutil.rmtree(pool)
+    for path in (experiment.folder / "results" / "store").glob("score/*/done.json"):
+        record = json.loads(path.read_text())
+        if f"sample/{pool.name}" in record["input_contents"]:
+            record["input_contents"][f"sample/{pool.name}"] = "what another GPU sampled"
+            path.write_text(json.dumps(record))
+            stale = path.parent
+    experiment.set("arms.mpo.loss.beta", 0.5)
+    assert f"score/{stale.name}" in experiment.run("snakemake --cores 2 all", fails=True)
+    assert not pool.exists()
+
+
+def test_too_few_sets_stop_the_run_with_an_account(experiment):
+    experiment.set("arms.mpo.min_sets", 7)
+    output = experiment.run("snakemake --cores 2 all", fails=True)
+    assert "at least 7 needed" in output
+    assert "Spread of sim within a prompt" in output
+
+
+def test_candidates_that_are_all_cut_off_are_counted(experiment):
+    experiment.set("evaluation.sampling.max_tokens", 1)
+    experiment.jobs("snakemake --cores 2 table2")
+    row = json.loads(experiment.table())["mpo"]
+    assert (row["broken"]["mean"], row["f0_rmse"]["mean"]) == (1, 1)

@@ -1,0 +1,26 @@
+import json
+import shutil
+
+from toy import ROOT, Experiment
+
+
+def test_the_smoke_experiment_builds_both_tables(tmp_path):
+    shutil.copy(ROOT / "experiments" / "smoke" / "params.yaml", tmp_path)
+    experiment = Experiment(tmp_path)
+    output = experiment.run(f"snakemake --snakefile '{ROOT / 'Snakefile'}' --cores 2 all")
+    assert "| prosody_only " in output
+
+    table = json.loads(experiment.table())
+    arms = ["sft", "cer_only", "sim_only", "prosody_only", "combined", "mpo", "recordings"]
+    assert list(table) == arms
+    for row in table.values():
+        for metric in ("cer", "sim", "f0_rmse"):
+            assert row[metric]["low"] <= row[metric]["mean"] <= row[metric]["high"]
+            assert 0 < row[metric]["p"] <= 1
+    assert table["recordings"]["cer"]["mean"] < 0.15 < table["sft"]["cer"]["mean"]
+    assert table["mpo"] != table["sft"]
+
+    steps = [f"{arm}_ce_step_{step}" for arm in ("without", "with") for step in (3, 6)]
+    assert list(json.loads(experiment.table("table1"))) == ["sft", *steps]
+    published = {path.name for path in (tmp_path / "results" / "tables").glob("table1.*")}
+    assert published == {f"table1.{suffix}" for suffix in ("json", "csv", "md", "tex", "png")}
