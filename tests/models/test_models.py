@@ -19,7 +19,7 @@ from preftts.scoring.registry import load_recogniser
 from preftts.training.loop import Run
 from preftts.training.settings import Schedule
 
-ORDERS = ["".join(letters) for letters in permutations("aeiou")]
+ORDERS = ["".join(letters) for size in (2, 3, 4) for letters in permutations("aeiou", size)]
 TEXTS, UNSEEN = ORDERS[::3], ORDERS[1::9]
 
 
@@ -34,7 +34,7 @@ def codec(tmp_path_factory):
 def test_words_and_pitch_survive_the_codec(codec, tmp_path):
     clips = [(vowels(text, f0), text) for text in TEXTS for f0 in (120, 200)]
     clips += [(codec.decode(codec.encode(waveform)[0]), text) for waveform, text in clips]
-    train_recogniser(clips, ConvShape(2, 32), Schedule(500, 5e-3, 8), Run()).save(tmp_path)
+    train_recogniser(clips, ConvShape(1, 64), Schedule(400, 3e-3, 8), Run()).save(tmp_path)
     heard = load_recogniser(f"trained:{tmp_path}", "cpu").transcribe(
         [codec.decode(codec.encode(vowels(text, 200))[0]) for text in UNSEEN], [None] * len(UNSEEN)
     )
