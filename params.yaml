@@ -31,7 +31,7 @@ model:
     schedule: {steps: 700, learning_rate: 3.0e-3, warmup_steps: 100, decay: none, weight_decay: 0.1}
   sft:
     splits: [train, preference]  # so that no arm hears a recording that the baseline has not
-    code_noise: 0.45
+    code_noise: 0.25
     schedule: {steps: 1300, learning_rate: 3.0e-3, warmup_steps: 20, weight_decay: 0.1}
 
 scoring:
@@ -40,11 +40,11 @@ scoring:
   speaker: resemblyzer
   pitch: dio
 
-candidates: {candidates: 10, temperature: 0.9, top_k: 50, max_tokens: 160}
+candidates: {candidates: 10, temperature: 0.8, top_k: 50, max_tokens: 160}
 
 evaluation:
   split: test  # tune with `dev`
-  sampling: {temperature: 0.4, top_k: 50, max_tokens: 160}
+  sampling: {temperature: 0, max_tokens: 160}  # greedy suits the SFT model best
 
 arm_defaults:
   pairs:

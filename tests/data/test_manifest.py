@@ -50,6 +50,7 @@ def test_every_problem_is_reported_with_its_line(tmp_path):
         ('{"text": "x",}', "not JSON"),
         ('["text"]', "one JSON object"),
         ('{"text": "x", "speaker": [1]}', "speaker must be text"),
+        ('{"text": "x", "language": "en."}', "language must be a code"),
         ('{"text": "x", "audio": "gone.wav"}', "gone.wav does not exist"),
         ('{"text": "x", "audio": "empty.wav"}', "holds no audio"),
         ('{"text": "x", "audio": "junk.wav"}', "cannot be decoded"),
@@ -66,6 +67,21 @@ def test_every_problem_is_reported_with_its_line(tmp_path):
     assert len(problems) == len(cases) - 1
     for number, (_, cause) in enumerate(cases[1:], start=2):
         assert cause in problems[f"{path}:{number}"]
+
+
+def test_spellings_of_a_speaker_or_a_language_are_one(tmp_path):
+    rows = [
+        {"text": "a", "speaker": "Zo\u00eb", "language": "English"},
+        {"text": "b", "speaker": "Zoe\u0308 ", "language": "ｅｎ-GB"},
+    ]
+    prompts = [u.prompt for u in read_manifest(write_jsonl(tmp_path / "m.jsonl", rows))]
+    assert {(prompt.speaker, prompt.language) for prompt in prompts} == {("Zo\u00eb", "en")}
+
+
+def test_a_json_list_gets_one_message(tmp_path):
+    (path := tmp_path / "m.json").write_text(json.dumps([ROW, ROW], indent=2))
+    with pytest.raises(InputError, match="holds a JSON list"):
+        read_manifest(path)
 
 
 def test_other_encodings_are_refused_by_line(tmp_path):

@@ -13,8 +13,11 @@ Record = TypeVar("Record")
 
 def read_rows(path: Path, parse: Callable[[Row, str], Record]) -> tuple[list[Record], list[str]]:
     """Call `parse(row, "FILE:LINE")` on every row; return the records and the problems."""
+    text = _read_text(path)
+    if text.lstrip().startswith("["):
+        raise InputError(f"{path}: holds a JSON list; write one JSON object per line instead")
     records, problems = [], []
-    for number, line in enumerate(_read_text(path).split("\n"), start=1):
+    for number, line in enumerate(text.split("\n"), start=1):
         if not line.strip():
             continue
         where = f"{path}:{number}"

@@ -1,6 +1,7 @@
 """Manifests: one utterance per line of JSON."""
 
 import os
+import unicodedata
 from pathlib import Path
 
 from preftts.data.json_lines import Row, name_field, read_rows, repeated_ids
@@ -46,11 +47,11 @@ def _parse(row: Row, where: str, folder: Path) -> Utterance:
     if len(text) > MAX_TEXT_LENGTH:
         raise InputError(f"text has {len(text)} characters; the limit is {MAX_TEXT_LENGTH}")
     paths = {field: folder / name for field in AUDIO_FIELDS if (name := name_field(row, field))}
-    language = name_field(row, "language")
+    speaker, language = name_field(row, "speaker"), name_field(row, "language")
     prompt = Prompt(
         id=name_field(row, "id") or digest([row.get(key) for key in IDENTIFYING_FIELDS])[:16],
         text=text.strip(),
-        speaker=name_field(row, "speaker"),
+        speaker=speaker and unicodedata.normalize("NFC", speaker),
         language=language and language_code(language),
     )
     utterance = Utterance(prompt, where, row=row, split=name_field(row, "split"), **paths)

@@ -17,15 +17,19 @@ def mirror(store: Store) -> Path:
 def restore(store: Store, artifact: str) -> Record | None:
     """Link an artifact into the store if it has been pulled whole."""
     folder = mirror(store) / artifact
-    record = read_record(folder)
-    if record and all(
-        (folder / name).is_file() and (folder / name).stat().st_size == file["size"]
-        for name, file in record["files"].items()
-    ):
+    if record := _record_if_whole(folder):
         store.link_whole(folder, store.folder(artifact))
         store.remember(artifact, record["content_key"])
-        return record
-    return None
+    return record
+
+
+def _record_if_whole(folder: Path) -> Record | None:
+    record = read_record(folder)
+    whole = record and all(
+        (folder / name).is_file() and (folder / name).stat().st_size == file["size"]
+        for name, file in record["files"].items()
+    )
+    return record if whole else None
 
 
 def share(store: Store, artifacts: Iterable[str]) -> int:
@@ -34,7 +38,7 @@ def share(store: Store, artifacts: Iterable[str]) -> int:
     mirror(store).mkdir(parents=True, exist_ok=True)
     for folder in list(mirror(store).glob("*/*/")):
         wanted = finished.get(folder.relative_to(mirror(store)).as_posix())
-        if wanted is None or wanted != read_record(folder):
+        if wanted is None or wanted != _record_if_whole(folder):
             shutil.rmtree(folder)
     for artifact in finished:
         if not (mirror(store) / artifact).exists():

@@ -42,7 +42,7 @@ class Store:
             raise InputError(f"{folder} has gone: run the workflow again")
         for name, expected in record["files"].items():
             if not (folder / name).is_file() or file_digest(folder / name) != expected["sha256"]:
-                raise InputError(f"{folder / name} is damaged: delete {folder} and run again")
+                raise _damaged(folder, name)
         return record
 
     def commit(self, artifact: str, built: Path, record: Record) -> None:
@@ -79,7 +79,7 @@ def read_record(folder: Path) -> Record | None:
     except FileNotFoundError:
         return None
     except ValueError as error:
-        raise InputError(f"{folder / RECORD} is damaged: delete {folder} and run again") from error
+        raise _damaged(folder, RECORD) from error
     if record["format"] != FORMAT:
         raise InputError(f"{folder} was written by a later preftts: upgrade to read it")
     return record
@@ -107,6 +107,13 @@ def link_tree(source: Path, destination: Path) -> None:
         destination,
         copy_function=lambda file, link: os.link(os.path.realpath(file), link),
         dirs_exist_ok=True,
+    )
+
+
+def _damaged(folder: Path, name: str) -> InputError:
+    return InputError(
+        f"{folder / name} is damaged: delete {folder}, and its copy in results/shared if there "
+        "is one, and run again"
     )
 
 

@@ -5,9 +5,13 @@ import unicodedata
 from functools import cache
 from typing import Any
 
+from preftts.errors import InputError
 from preftts.text.numbers import spell_numbers
 
 INSTRUCTION_END = "<|endofprompt|>"
+LANGUAGE_ALIASES = dict.fromkeys(("eng", "english"), "en") | dict.fromkeys(
+    ("zho", "cmn", "chinese", "mandarin"), "zh"
+)
 HAN = "\u3007\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 _HAN_CHARACTER = re.compile(f"[{HAN}]")
 _TAG = re.compile(r"\[[a-z][\w-]*\]|</?[a-z][\w-]*>")
@@ -16,8 +20,12 @@ _WORD = re.compile(f"[{HAN}]|[^\\s{HAN}]+")
 
 
 def language_code(language: str) -> str:
-    """`en` for `EN`, `en-US` and `en_GB`."""
-    return re.split("[-_]", language.strip().lower())[0]
+    """`en` for `EN`, `en-US` and `English`. A mistyped code would quietly change the scores."""
+    code = re.split("[-_]", unicodedata.normalize("NFKC", language).strip().lower())[0]
+    code = LANGUAGE_ALIASES.get(code, code)
+    if not re.fullmatch("[a-z]{2,3}", code):
+        raise InputError(f"language must be a code such as en or zh-CN, not {language!r}")
+    return code
 
 
 def guess_language(text: str) -> str:
