@@ -51,8 +51,8 @@ arm_defaults:
     gate: 0.0
     margins: {sim: 0.05, f0_rmse: 0.05}  # the paper's 0.1 suits its own scorers
   min_sets: 100
-  loss: {dpo_weight: 10, ce_weight: 1, beta: 0.1}
-  schedule: {steps: 200, learning_rate: 1.5e-4, batch_size: 16, warmup_steps: 10}
+  loss: {dpo_weight: 10, ce_weight: 1, beta: 0.3}
+  schedule: {steps: 300, learning_rate: 4.0e-4, batch_size: 16, warmup_steps: 10}
 
 arms:
   cer_only:
