@@ -26,3 +26,11 @@ if workflow.is_main_process:
         localrule: True
         run:
             print(explained(plan.share))
+
+
+onstart:
+    # With a rate limit, Snakemake's scheduler gains an endless timer for each finished job and
+    # soon eats a fifth of a core. Its default of 100 jobs a second limits nothing here.
+    limiter = workflow.scheduler.job_rate_limiter
+    if limiter and limiter.max_jobs / limiter.timespan >= 100:
+        workflow.scheduler.job_rate_limiter = None
