@@ -31,5 +31,6 @@ def mel_power(samples: NDArray[np.float32], hop: int) -> NDArray[np.float32]:
 
 
 def log_mel(waveform: Waveform, hop: int) -> NDArray[np.float32]:
-    power = mel_power(waveform.at_rate(RATE).samples, hop)
-    return np.log(power + POWER_FLOOR, out=power)
+    power = mel_power(waveform.at_rate(RATE).samples, hop) + POWER_FLOOR
+    logs: NDArray[np.float32] = np.log(power)
+    return logs

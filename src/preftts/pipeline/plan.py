@@ -112,7 +112,7 @@ def check_readers(store: Store, artifact: str, actual: str, readers: Mapping[str
         )
 
 
-def _priorities(nodes: Mapping[str, Node]) -> dict[str, int]:
+def _priorities(nodes: dict[str, Node]) -> dict[str, int]:
     """The longest chain of work after each node, so that serial training starts early."""
     chain = dict.fromkeys(nodes, 0)
     for node in reversed(nodes.values()):
