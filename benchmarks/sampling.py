@@ -23,7 +23,7 @@ from preftts.sampling.sampler import sample
 from preftts.sampling.settings import Sampling
 
 PROMPTS = 100
-REPEATS = 3
+REPEATS = 2
 PEER_BATCH_SIZES = (50, 100, 250)
 
 
