@@ -15,7 +15,7 @@ demo: install
 	"$(BIN)/snakemake" --cores all table2
 
 smoke: install
-	"$(BIN)/snakemake" --cores all --directory experiments/smoke all
+	"$(BIN)/snakemake" --cores all --directory experiments/smoke table1 table2
 
 lint: install
 	"$(BIN)/ruff" check .

@@ -7,3 +7,8 @@ stages:
     metrics:
       - results/tables/table1.json: {persist: true, cache: false}
       - results/tables/table2.json: {persist: true, cache: false}
+      - results/tables/nv_table1.json: {persist: true, cache: false}
+      - results/tables/nv_table2.json: {persist: true, cache: false}
+      - results/tables/nv_table3.json: {persist: true, cache: false}
+      - results/tables/nv_table4.json: {persist: true, cache: false}
+      - results/tables/nv_table5.json: {persist: true, cache: false}

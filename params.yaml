@@ -5,7 +5,7 @@ data:
   manifest: null  # your own JSON Lines manifest; while it is null, the demo corpus is generated
   shares: {train: 0.5, preference: 0.3, dev: 0.05, test: 0.15}  # of a manifest's rows
   demo:
-    voices:
+    voices: &voices
       - en_US-ljspeech-medium
       - en_US-john-medium
       - en_US-kristin-medium
@@ -85,3 +85,84 @@ tables:
     arms: [sft, cer_only, sim_only, prosody_only, combined, mpo, recordings]
     metrics: [cer, wer, sim, f0_rmse]
     paper: mpo_table2
+
+studies:
+  nv:  # the non-verbal paper, on the same voices with synthetic sounds between their phrases
+    data:
+      manifest: null  # your own tagged manifest
+      demo:
+        voices: *voices
+        sentences: {train: 1000, preference: 2000, dev: 480, test: 480}
+        tags:
+          {breathing: 48, laughter: 20, uhm: 12, sigh: 8, cough: 5, question-en: 3.5, crying: 2, shh: 1.5}
+      shard_size: 500
+    base:
+      splits: [train, preference]
+      code_noise: 0.25
+      schedule: {steps: 1000, learning_rate: 2.0e-3, warmup_steps: 20, weight_decay: 0.1}
+    preference_hours: 1.0
+    judge_recogniser:  # other recordings, shape and seed than the one that rewards
+      splits: [preference]
+      shape: {layers: 6, width: 144}
+      schedule: {steps: 1400, learning_rate: 3.0e-3, warmup_steps: 40, weight_decay: 0.1}
+    scoring: {tag_judge: trained_judge}
+    candidates:
+      {candidates: 8, temperature: 1, top_k: 30, top_p: 0.9, repetition_window: 10, max_tokens: 180}
+    evaluation:
+      sampling: {max_tokens: 180}
+    arm_defaults:
+      pairs: {strategy: single, metrics: [nv_cer]}
+      min_sets: 100
+      loss: {dpo_weight: 1, ce_weight: 0, beta: 0.3}
+      schedule: {epochs: 1, learning_rate: 1.0e-4, batch_size: 8, warmup_steps: 10, decay: none}
+    arms:
+      gt_dpo: {pairs: {chosen: recording}}
+      gt_dpo_sft: {pairs: {chosen: recording}, loss: &with_sft {ce_weight: 0.2}}
+      hybrid_dpo: {pairs: {chosen: hybrid}}
+      hybrid_dpo_sft: {pairs: {chosen: hybrid}, loss: *with_sft}
+      no_nv_dpo: {pairs: {rejected: untagged}}
+      no_nv_dpo_sft: {pairs: {rejected: untagged}, loss: *with_sft}
+      syn_dpo: &syn_dpo {schedule: {epochs: 3}, reported: 1}
+      syn_dpo_sft: {schedule: {epochs: 3}, reported: 1, loss: *with_sft}
+      wnv_1: *syn_dpo
+      wnv_5: {pairs: {w_nv: 5}}
+      wnv_10: {pairs: {w_nv: 10}}
+      asr_cer_dpo: {pairs: {metrics: [pinyin_cer]}}
+      asr_cer_dpo_sft: {pairs: {metrics: [pinyin_cer]}, loss: *with_sft}
+      composite_dpo: {pairs: {metrics: [composite], quality: dnsmos}}  # the paper has UTMOS
+      composite_dpo_sft: {pairs: {metrics: [composite], quality: dnsmos}, loss: *with_sft}
+    tables:
+      nv_table1:
+        arms: [base, gt_dpo, gt_dpo_sft, hybrid_dpo, hybrid_dpo_sft, no_nv_dpo, no_nv_dpo_sft,
+               syn_dpo, syn_dpo_sft, recordings]
+        metrics: [nv_cer, pcer, cer]
+        prompts: single_tag
+        rule: nv_paper
+        paper: nv_table1
+      nv_table2:
+        arms: [base, syn_dpo, syn_dpo_sft]
+        metrics: [nv_cer, pcer, cer]
+        prompts: single_tag
+        rule: nv_paper
+        by_step: true
+        paper: nv_table2
+      nv_table3:
+        arms: [base, sft, wnv_1, wnv_5, wnv_10]
+        metrics: [nv_cer, pcer, cer]
+        prompts: single_tag
+        rule: nv_paper
+        scatter: [cer, pcer]
+        paper: nv_table3
+      nv_table4:
+        arms: [base, sft, asr_cer_dpo, syn_dpo, composite_dpo, asr_cer_dpo_sft, syn_dpo_sft,
+               composite_dpo_sft]
+        metrics: [nv_cer, pcer, cer, dnsmos, sim]
+        prompts: single_tag
+        rule: nv_paper
+        paper: nv_table4
+      nv_table5:
+        arms: [base, sft, asr_cer_dpo, syn_dpo, wnv_10, composite_dpo]
+        metrics: [nv_cer, pcer, cer, dnsmos, sim]
+        prompts: multi_tag
+        rule: nv_paper
+        paper: nv_table5

@@ -18,6 +18,7 @@ from safetensors.numpy import load_file
 from toy import Experiment
 
 from preftts.data.records import Prompt
+from preftts.demo.sounds import SOUNDS
 from preftts.pipeline.catalogue import STAGES
 from preftts.pipeline.config import ComputeConfig
 from preftts.pipeline.job import Job
@@ -29,7 +30,8 @@ TOLERANCE = 2e-3  # processors round differently
 
 def measure(experiment):
     with tempfile.TemporaryDirectory() as folder:
-        rows = [vars(Prompt("a", "The old king.", "en_US-john-medium"))]
+        texts = {"a": "The old king.", "b": " ".join(f"[{tag}]" for tag in SOUNDS) + " Today."}
+        rows = [vars(Prompt(name, text, "en_US-john-medium")) for name, text in texts.items()]
         corpus(Job({"seed": 0}, {"rows": rows}, {}, Path(folder), Path(folder), ComputeConfig(), 1))
         return {
             name: {
@@ -39,13 +41,23 @@ def measure(experiment):
                 ),
             }
             for name, stage in STAGES.items()
-            if name != "table"
+            if name == "corpus" or (name != "table" and experiment.artifacts(name))
         }
 
 
-def unversioned_change(measured):
+def check(study, experiment):
+    measured = measure(experiment)
+    stage = unversioned_change(study, measured)
+    assert not stage, f"the output of `{stage}` has changed: raise its version in catalogue.py"
+    for name, recorded in json.loads(RECORDED.read_text())[study].items():
+        expected = pytest.approx(recorded["values"], rel=TOLERANCE)
+        assert measured.pop(name) == recorded | {"values": expected}, "run stage_outputs.py"
+    assert not measured, "run stage_outputs.py"
+
+
+def unversioned_change(study, measured):
     """The first stage whose output has changed, if its version has not. Later ones just follow."""
-    recorded = json.loads(RECORDED.read_text())
+    recorded = json.loads(RECORDED.read_text()).get(study, {})
     for name, now in measured.items():
         before = recorded.get(name)
         if before is None or now["version"] != before["version"]:
@@ -73,12 +85,16 @@ def _columns(path):
             return {path.name: load_file(path).values()}
         case ".flac":
             return {"flac": [path.read_bytes()]}
+        case ".json" if path.name == "subset.json":
+            return {"ids": json.loads(path.read_text())["ids"]}
         case ".jsonl":
             return {path.name: path.read_text().splitlines()}
     return {}
 
 
 def _size(name, value):
+    if name in ("said", "heard"):
+        value = " ".join(value)
     if isinstance(value, str):
         return zlib.crc32(value.encode()) / 2**32
     if isinstance(value, bytes):
@@ -90,10 +106,14 @@ def _size(name, value):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        toy = Experiment.create(Path(scratch))
-        toy.run("snakemake --cores 2 all")
-        outputs = measure(toy)
-    if stage_name := unversioned_change(outputs):
-        sys.exit(f"The output of `{stage_name}` has changed: raise its version in catalogue.py.")
+    outputs = {}
+    for study_name in ("mpo", "nv"):
+        with tempfile.TemporaryDirectory() as scratch:
+            toy = Experiment.create(Path(scratch))
+            if study_name == "nv":
+                toy.add_nv_study()
+            toy.run("snakemake --cores 2 all")
+            outputs[study_name] = measure(toy)
+        if changed := unversioned_change(study_name, outputs[study_name]):
+            sys.exit(f"The output of `{changed}` has changed: raise its version in catalogue.py.")
     RECORDED.write_text(json.dumps(outputs, indent=1) + "\n")

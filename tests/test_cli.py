@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 import pytest
-from builders import preftts, read_jsonl, save, silence, vowels, write_jsonl
+from builders import BIN, preftts, read_jsonl, save, silence, vowels, write_jsonl
 
 SCORES = [
     {"id": "a", "prompt_id": "p", "cer": 0, "sim": 0.8, "f0_rmse": 0.2},
@@ -109,3 +109,56 @@ def test_light_imports_stay_light(modules, absent):
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )
     assert not set(absent.split()) & set(loaded.stdout.split())
+
+
+def test_whisper_on_mandarin_confuses_homophones_more_than_sounds(speech, tmp_path):
+    rows = read_jsonl(speech / "aishell" / "manifest.jsonl")[:8]
+    rows = [row | {"audio": str(speech / "aishell" / row["audio"])} for row in rows]
+    options = ["--metrics", "cer,pinyin_cer", "--asr", "whisper:openai/whisper-tiny"]
+    result = preftts("score", write_jsonl(tmp_path / "m.jsonl", rows), *options)
+    scored = [json.loads(line) for line in result.stdout.splitlines()]
+    cer, pinyin = (sum(row[name] for row in scored) / 8 for name in ("cer", "pinyin_cer"))
+    assert 0 < pinyin < cer < 0.4
+
+
+TRANSCRIBED = [
+    {"id": "a", "prompt_id": "p", "text": "你好[Laughter]吗", "transcript": "你好吗"},
+    {"id": "b", "prompt_id": "p", "text": "你好[Laughter]吗", "transcript": "尼号[laughter]吗"},
+]
+
+
+def test_transcripts_are_scored_without_audio_or_a_model(tmp_path):
+    manifest = write_jsonl(tmp_path / "m.jsonl", [*TRANSCRIBED, {"text": "Hi", "transcript": ""}])
+    command = [sys.executable, "-X", "importtime", BIN / "preftts", "score", manifest]
+    command += ["--metrics", "cer,nv_cer,pcer"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    scored = [json.loads(line) for line in result.stdout.splitlines()]
+    rates = [[row[name] for name in ("cer", "nv_cer", "pcer")] for row in scored]
+    assert rates == [[0, 1 / 4, 1], [2 / 3, 2 / 4, 0], [1, 1, None]]
+    assert "[laughter]: precision / recall 100 / 50, said 2, heard 1" in result.stderr
+    assert " preftts.scoring.manifests" in result.stderr
+    assert not any(f" {module}" in result.stderr for module in ("torch", "librosa"))
+
+
+@pytest.mark.parametrize(("w_nv", "chosen"), [(1, "a"), (5, "b")])
+def test_the_weight_decides_between_a_lost_tag_and_lost_words(tmp_path, w_nv, chosen):
+    manifest, out = write_jsonl(tmp_path / "m.jsonl", TRANSCRIBED), tmp_path / "scores.jsonl"
+    preftts("score", manifest, "--metrics", "nv_cer", "--w-nv", w_nv, "--out", out)
+    result = preftts("pairs", out, "--strategy", "single", "--metrics", "nv_cer")
+    assert json.loads(result.stdout)["chosen"] == [chosen]
+
+
+def test_a_tag_outside_the_inventory_is_refused_until_it_is_mapped(tmp_path):
+    rows = [{"text": "so [laugh] true", "heard": "so <Laughter> true"}]
+    command = ["score", write_jsonl(tmp_path / "m.jsonl", rows), "--metrics", "nv_cer"]
+    command += ["--transcript-field", "heard"]
+    assert "m.jsonl:1: the tag [laugh] is not in the inventory" in preftts(*command).stderr
+    (tmp_path / "tags.yaml").write_text("corpus: {laugh: Laughter}")
+    assert json.loads(preftts(*command, "--tags", tmp_path / "tags.yaml").stdout)["nv_cer"] == 0
+    (tmp_path / "tags.yaml").write_text("korpus: {laugh: Laughter}")
+    assert "korpus: unknown key" in preftts(*command, "--tags", tmp_path / "tags.yaml").stderr
+
+
+def test_whisper_is_not_asked_to_judge_tags(tmp_path):
+    manifest = write_jsonl(tmp_path / "m.jsonl", [{"text": "so [Sigh]", "audio": "a.wav"}])
+    assert "does not know [sigh]" in preftts("score", manifest, "--metrics", "pcer").stderr

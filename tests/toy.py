@@ -6,8 +6,12 @@ import subprocess
 from itertools import permutations
 from pathlib import Path
 
+import numpy as np
 from builders import BIN, save, vowels, write_jsonl
 from ruamel.yaml import YAML
+
+from preftts.data.audio import Waveform, read_audio
+from preftts.demo.sounds import Throat, make_sound
 
 ROOT = Path(__file__).parents[1]
 PROJECT_FILES = (
@@ -28,6 +32,17 @@ ENVIRONMENT = (
         for field, value in (("NAME", "Test"), ("EMAIL", "test@example.com"))
     }
 )
+
+
+def _tagged(row, folder):
+    """The row with one or two sounds after it, spelt in the corpus's own way."""
+    number, speech = row["id"], read_audio(folder / row["audio"])
+    tags = [["shh"], ["cough", "shh"], ["cough"], ["shh", "shh"]][number % 4]
+    throat = Throat(150, speech.rate, np.random.default_rng(number))
+    samples = np.concatenate([speech.samples, *(0.1 * make_sound(tag, throat) for tag in tags)])
+    audio = save(Waveform(samples, speech.rate), folder / f"tagged{number}.wav")
+    spelt = "".join(f" <{tag}>" for tag in tags).replace("<shh>", "[Hush]")
+    return row | {"text": row["text"] + spelt, "audio": audio.name, "speaker": f"{row['speaker']}2"}
 
 
 class Experiment:
@@ -59,7 +74,16 @@ class Experiment:
                 }
             )
         write_jsonl(folder / "data" / "manifest.jsonl", rows)
+        write_jsonl(
+            folder / "data" / "tagged.jsonl", [_tagged(row, folder / "data") for row in rows]
+        )
         return cls(folder)
+
+    def add_nv_study(self):
+        """Replace the tables with those of a study on the tagged manifest."""
+        self.set("tables", {})
+        self.set("studies.nv", YAML().load(ROOT / "tests" / "toy_nv_study.yaml"))
+        return self
 
     def set(self, key, value):
         path, yaml = self.folder / "params.yaml", YAML()

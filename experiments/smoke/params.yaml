@@ -68,3 +68,76 @@ tables:
     arms: [sft, cer_only, sim_only, prosody_only, combined, mpo, recordings]
     metrics: [cer, wer, sim, f0_rmse]
     paper: mpo_table2
+
+studies:
+  nv:
+    data:
+      demo:
+        voices: [en_US-ljspeech-medium, en_US-john-medium]
+        sentences: {train: 12, preference: 12, dev: 6, test: 6}
+        tags: {laughter: 2, cough: 1}
+    base:
+      splits: [train, preference]
+      schedule: {steps: 20, learning_rate: 2.0e-3, batch_size: 8}
+    preference_hours: 0.008
+    judge_recogniser:
+      splits: [preference]
+      shape: {layers: 2, width: 48}
+      schedule: {steps: 60, learning_rate: 1.0e-2, batch_size: 8}
+    scoring: {tag_judge: trained_judge}
+    candidates: {top_p: 0.9, repetition_window: 10}
+    arm_defaults:
+      pairs: {strategy: single, metrics: [nv_cer]}
+      loss: {dpo_weight: 1, ce_weight: 0}
+      schedule: {epochs: 1, learning_rate: 1.0e-3, batch_size: 4, decay: none}
+    arms:
+      gt_dpo: {pairs: {chosen: recording}}
+      gt_dpo_sft: {pairs: {chosen: recording}, loss: &with_sft {ce_weight: 0.2}}
+      hybrid_dpo: {pairs: {chosen: hybrid}}
+      hybrid_dpo_sft: {pairs: {chosen: hybrid}, loss: *with_sft}
+      no_nv_dpo: {pairs: {rejected: untagged}}
+      no_nv_dpo_sft: {pairs: {rejected: untagged}, loss: *with_sft}
+      syn_dpo: &syn_dpo {schedule: {epochs: 3}, reported: 1}
+      syn_dpo_sft: {schedule: {epochs: 3}, reported: 1, loss: *with_sft}
+      wnv_1: *syn_dpo
+      wnv_5: {pairs: {w_nv: 5}}
+      wnv_10: {pairs: {w_nv: 10}}
+      asr_cer_dpo: {pairs: {metrics: [pinyin_cer]}}
+      asr_cer_dpo_sft: {pairs: {metrics: [pinyin_cer]}, loss: *with_sft}
+      composite_dpo: {pairs: {metrics: [composite], quality: dnsmos}}  # the paper has UTMOS
+      composite_dpo_sft: {pairs: {metrics: [composite], quality: dnsmos}, loss: *with_sft}
+    tables:
+      nv_table1:
+        arms: [base, gt_dpo, gt_dpo_sft, hybrid_dpo, hybrid_dpo_sft, no_nv_dpo, no_nv_dpo_sft,
+               syn_dpo, syn_dpo_sft, recordings]
+        metrics: [nv_cer, pcer, cer]
+        prompts: single_tag
+        rule: nv_paper
+        paper: nv_table1
+      nv_table2:
+        arms: [base, syn_dpo, syn_dpo_sft]
+        metrics: [nv_cer, pcer, cer]
+        prompts: single_tag
+        rule: nv_paper
+        by_step: true
+        paper: nv_table2
+      nv_table3:
+        arms: [base, sft, wnv_1, wnv_5, wnv_10]
+        metrics: [nv_cer, pcer, cer]
+        prompts: single_tag
+        rule: nv_paper
+        scatter: [cer, pcer]
+        paper: nv_table3
+      nv_table4:
+        arms: [base, sft, asr_cer_dpo, syn_dpo, composite_dpo, asr_cer_dpo_sft, syn_dpo_sft,
+               composite_dpo_sft]
+        metrics: [nv_cer, pcer, cer, dnsmos, sim]
+        prompts: single_tag
+        rule: nv_paper
+        paper: nv_table4
+      nv_table5:
+        arms: [base, sft, asr_cer_dpo, syn_dpo, wnv_10, composite_dpo]
+        metrics: [nv_cer, pcer, cer, dnsmos, sim]
+        prompts: multi_tag
+        rule: nv_paper
+        paper: nv_table5

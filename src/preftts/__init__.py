@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from preftts.text.error_rates import cer
+    from preftts.text.error_rates import cer, nv_cer, pcer
 
-__all__ = ["cer"]
+__all__ = ["cer", "nv_cer", "pcer"]
 
 
 def __getattr__(name: str) -> Any:

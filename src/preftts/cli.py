@@ -2,7 +2,6 @@
 
 import os
 import sys
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -12,13 +11,23 @@ import typer
 
 from preftts.data.json_lines import Row, encode_rows
 from preftts.data.manifest import read_manifest, relocated_row
-from preftts.devices import resolve_device
 from preftts.errors import InputError
 from preftts.files import write_atomically
-from preftts.preference.records import AXES, Margins, PairRule, Strategy
+from preftts.preference.records import (
+    AXES,
+    MPO_AXES,
+    Chosen,
+    GateMetric,
+    Margins,
+    PairRule,
+    Rejected,
+    Strategy,
+)
 from preftts.preference.scores_file import read_scores
 from preftts.preference.sets import select
-from preftts.scoring.registry import METRICS, PitchTracker, load_recogniser, load_speaker_encoder
+from preftts.scoring.registry import DEFAULT_RECOGNISER, METRICS, PitchTracker
+from preftts.text.error_rates import Counting, Rule
+from preftts.text.tags import DEFAULT_TAGS, Tags
 
 app = typer.Typer(
     help="Preference post-training for language-model text-to-speech.",
@@ -27,12 +36,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-PAPER_METRICS = ",".join(AXES)
+PAPER_METRICS = ",".join(MPO_AXES)
 
 Name = TypeVar("Name", bound=str)
 Manifest = Annotated[Path, typer.Argument(help="A JSON Lines manifest.")]
 Out = Annotated[Path | None, typer.Option(help="File to write. Default: standard output.")]
-MetricList = Annotated[str, typer.Option(help="Metrics, separated by commas.")]
 
 
 @app.command()
@@ -53,64 +61,93 @@ def check(
 @app.command()
 def score(
     manifest: Manifest,
-    metrics: MetricList = PAPER_METRICS,
+    metrics: Annotated[str, typer.Option(help=f"Any of {', '.join(METRICS)}.")] = PAPER_METRICS,
     asr: Annotated[
-        str, typer.Option(help="whisper:MODEL, ctc:MODEL or trained:FOLDER.")
-    ] = "whisper:openai/whisper-base",
+        str | None,
+        typer.Option(
+            help="whisper:MODEL, ctc:MODEL or trained:FOLDER. "
+            f"Default: a row's own transcript, or else {DEFAULT_RECOGNISER}."
+        ),
+    ] = None,
+    transcript_field: Annotated[
+        str | None, typer.Option(help="Where every row has its transcript, if not `transcript`.")
+    ] = None,
     speaker: Annotated[str, typer.Option(help="The speaker encoder.")] = "resemblyzer",
     pitch: Annotated[
         PitchTracker, typer.Option(help="harvest follows ESPnet; dio is much cheaper.")
     ] = "harvest",
+    w_nv: Annotated[float, typer.Option(help="The cost of a tag in nv_cer.")] = 1,
+    rule: Annotated[Rule, typer.Option(help="Whose way of counting errors.")] = "standard",
+    tags: Annotated[
+        Path | None, typer.Option(help="A YAML file with a tag inventory and its spellings.")
+    ] = None,
     device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
     out: Out = None,
 ) -> None:
-    """Add cer, wer, sim or f0_rmse to each row of a manifest."""
+    """Add error rates, similarity, pitch error or quality to each row of a manifest."""
+    from preftts.scoring.manifests import ScoreOptions, score_manifest, summarise
+
     wanted = _names(metrics, METRICS)
     _check_out(out, manifest)
+    if asr and transcript_field:
+        raise InputError("give --asr or --transcript-field, not both")
+    try:
+        counting = Counting(_read_tags(tags), rule, w_nv)
+    except ValueError as error:
+        raise InputError(str(error)) from error
     utterances = read_manifest(manifest)
-
-    from preftts.scoring.files import FileScorer, needed_files
-
-    files = needed_files(utterances, wanted)
-    needs_text = "cer" in wanted or "wer" in wanted
-    scorer = FileScorer(
-        wanted,
-        load_recogniser(asr, resolve_device(device)) if needs_text else None,
-        load_speaker_encoder(speaker, resolve_device(device)) if "sim" in wanted else None,
-        pitch,
-    )
-    scores = scorer.score(utterances, files)
+    options = ScoreOptions(wanted, counting, asr, transcript_field, speaker, pitch, device)
+    scores = score_manifest(utterances, options)
     rows = [{"id": u.prompt.id} | u.row | new for u, new in zip(utterances, scores, strict=True)]
     _write(rows, out)
-    for metric in wanted:
-        values = [row[metric] for row in scores if row[metric] is not None]
-        mean = f"{sum(values) / len(values):.4f}" if values else "none"
-        print(f"{metric}: mean {mean} over {len(values)} of {len(rows)} rows", file=sys.stderr)
-    for reason, count in Counter(row["broken"] for row in scores if row["broken"]).items():
-        print(f"broken ({reason}): {count}", file=sys.stderr)
+    print(summarise(utterances, scores, options), file=sys.stderr)
 
 
 @app.command()
 def pairs(
     scores: Annotated[Path, typer.Argument(help="Rows with id, prompt_id and the metrics.")],
     strategy: Strategy = "mpo",
-    metrics: MetricList = PAPER_METRICS,
+    metrics: Annotated[str, typer.Option(help=f"Any of {', '.join(AXES)}.")] = PAPER_METRICS,
     gate: Annotated[float, typer.Option(help="Highest CER of a preferred clip.")] = PairRule.gate,
+    gate_metric: GateMetric = PairRule.gate_metric,
     cer_margin: float = Margins.cer,
     sim_margin: float = Margins.sim,
     f0_margin: float = Margins.f0_rmse,
+    quality: Annotated[
+        str, typer.Option(help="The field, from 1 to 5, that composite takes off nv_cer.")
+    ] = PairRule.quality,
+    quality_weight: float = PairRule.quality_weight,
+    chosen: Annotated[Chosen, typer.Option(help="By the rows' `origin`.")] = PairRule.chosen,
+    rejected: Annotated[Rejected, typer.Option(help="By the rows' `origin`.")] = PairRule.rejected,
     out: Out = None,
 ) -> None:
     """Build a preference set for each prompt. The defaults are the MPO paper's."""
     try:
-        margins = Margins(cer_margin, sim_margin, f0_margin)
-        rule = PairRule(strategy, _names(metrics, AXES), gate, margins)
+        rule = PairRule(
+            strategy,
+            _names(metrics, AXES),
+            gate,
+            Margins(cer_margin, sim_margin, f0_margin, pinyin_cer=cer_margin, nv_cer=cer_margin),
+            gate_metric,
+            quality=quality,
+            quality_weight=quality_weight,
+            chosen=chosen,
+            rejected=rejected,
+        )
     except ValueError as error:
         raise InputError(str(error)) from error
     _check_out(out, scores)
     selection = select(read_scores(scores, rule), rule)
     _write([asdict(found) for found in selection.sets], out)
     print(selection.summary(), file=sys.stderr)
+
+
+def _read_tags(path: Path | None) -> Tags:
+    if path is None:
+        return DEFAULT_TAGS
+    from preftts.pipeline.config_file import load_tags
+
+    return load_tags(path)
 
 
 def _names(text: str, known: Sequence[Name]) -> tuple[Name, ...]:

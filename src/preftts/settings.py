@@ -1,5 +1,9 @@
 """Range checks for the settings dataclasses, which must load without pydantic or torch."""
 
+# Marks a field that enters an artifact's id only when it is set, so that adding a setting does
+# not discard what was built without it.
+IN_ID_WHEN_SET = {"in_id_when_set": True}
+
 
 def require_positive(settings: object, *names: str) -> None:
     for name in names:

@@ -54,7 +54,7 @@ def test_rates_are_fractions_in_data_and_percent_on_the_page(table):
     cell = json.loads(render.as_json(table))["sft"]["cer"]
     assert cell == {"mean": 0.4, "low": 0.3, "high": 0.6, "p": 1}
     assert "sft,cer,0.4,0.3,0.6,1.0,0.0,0.0,0.0,0.0472" in render.as_csv(table, paper)
-    page = render.as_markdown(table, "t", paper, [])
+    page = render.as_markdown(table, "t", paper, {}, [])
     assert all(
         text in page for text in ("40.00 [30.00, 60.00]", "-10.00 [", "4.72", "1 prompts are left")
     )

@@ -9,7 +9,7 @@ from toy import ROOT, Experiment
 
 from preftts.errors import InputError
 from preftts.pipeline import catalogue
-from preftts.pipeline.config import load_config
+from preftts.pipeline.config_file import load_config
 from preftts.pipeline.plan import make_plan
 
 
@@ -120,7 +120,7 @@ def test_an_artifact_of_a_later_format_is_refused(experiment):
         ("preference/strategies.py", "# Ties go", "# Draws go", set()),
         ("preference/strategies.py", '"""Combined ranking.', '"""Rank sums.', set()),
         ("preference/strategies.py", "1e-9", "1e-8", {"sets"}),
-        ("text/numbers.py", "= 15", "= 14", {"score"}),
+        ("text/numbers.py", "= 15", "= 14", {"score", "table"}),
         ("evaluation/statistics.py", "9_999", "999", {"table"}),
         ("sampling/sampler.py", '"sampling"', '"drawing"', set()),
         ("cli.py", "Default: standard output", "Default: the screen", set()),

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from preftts.errors import InputError
-from preftts.preference.records import AXES, Margins, PairRule, Scored
+from preftts.preference.records import MPO_AXES, Margins, PairRule, Scored
 from preftts.preference.sets import select
 from preftts.preference.strategies import Dropped, build_set
 
@@ -16,7 +16,7 @@ def group(broken="", prompt="p", **scores):
         Scored(
             name,
             prompt,
-            dict(zip(AXES, values, strict=True)),
+            dict(zip(MPO_AXES, values, strict=True)),
             "truncated" if name in broken else None,
         )
         for name, values in scores.items()

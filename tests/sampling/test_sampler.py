@@ -6,7 +6,7 @@ from transformers import TemperatureLogitsWarper, TopKLogitsWarper, TopPLogitsWa
 from preftts.data.records import Prompt
 from preftts.errors import InputError
 from preftts.sampling.decoder import Decoder
-from preftts.sampling.rules import choose
+from preftts.sampling.rules import choose, redraw_repeats
 from preftts.sampling.sampler import sample
 from preftts.sampling.settings import Sampling
 
@@ -63,8 +63,9 @@ def test_cached_logits_match_a_full_pass(architecture):
         logits = decoder.step(torch.full([len(rows)], code), cache)
 
 
-def test_a_candidate_depends_on_its_seed_but_not_on_its_batch():
-    model, settings = PlainLM(), Sampling(3, 0.9, top_k=10, top_p=0.9, max_tokens=20)
+@pytest.mark.parametrize("window", [0, 10])
+def test_a_candidate_depends_on_its_seed_but_not_on_its_batch(window):
+    model, settings = PlainLM(), Sampling(3, 0.9, 10, 0.9, 20, repetition_window=window)
     together = sample(model, PROMPTS, settings, seed=1)
     assert sample(model, PROMPTS[4:7], settings, seed=1, batch_size=1) == together[12:21]
     assert len({tuple(candidate.codes) for candidate in together}) > 40
@@ -90,6 +91,42 @@ def test_draws_follow_the_distribution_that_transformers_defines(temperature, to
     drawn = choose(logits.expand(5000, -1), grid, Sampling(1, temperature, top_k, top_p))
     shares = drawn.bincount(minlength=12) / 5000
     torch.testing.assert_close(shares, expected.softmax(1)[0], atol=5e-4, rtol=0)
+
+
+def repetition_aware(probabilities, recent, **options):
+    """The share of each token over a grid of both random numbers."""
+    settings = Sampling(repetition_window=10, **options)
+    first, second = torch.cartesian_prod(*[(torch.arange(400) + 0.5) / 400] * 2).T.contiguous()
+    logits = torch.tensor(probabilities).log().expand(len(first), -1)
+    recent = torch.tensor(recent, dtype=torch.long).expand(len(first), -1)
+    drawn = redraw_repeats(choose(logits, first, settings), recent, logits, second, settings)
+    return pytest.approx(
+        (drawn.bincount(minlength=len(probabilities)) / len(first)).tolist(), abs=3e-3
+    )
+
+
+def test_repetition_aware_sampling_measures_top_p_on_the_whole_distribution():
+    # Renormalised over the top three, the first two tokens would already reach 0.75.
+    found = repetition_aware([0.4, 0.3, 0.15, 0.1, 0.05], [], top_k=3, top_p=0.75)
+    assert found == [0.4 / 0.85, 0.3 / 0.85, 0.15 / 0.85, 0, 0]
+
+
+def test_a_repeated_token_is_banned_and_drawn_again_from_everything():
+    assert repetition_aware([0.99, 0.006, 0.004], [0], top_p=0.8) == [0, 0.6, 0.4]
+    # Token 1 is drawn 3 times in 8, and then gives way to the others in the ratio 5 to 2.
+    assert repetition_aware([0.5, 0.3, 0.2], [1], top_k=2) == [5 / 8 + 15 / 56, 0, 6 / 56]
+
+
+@pytest.mark.parametrize(("recent", "expected"), [([0, 1, 0], [1, 0]), ([0, 0, 1, 0], [0, 1])])
+def test_a_token_may_repeat_until_it_fills_its_share(recent, expected):
+    assert repetition_aware([0.9, 0.1], recent, top_k=1, repetition_share=0.3) == expected
+
+
+def test_the_window_holds_the_last_generated_tokens():
+    model = PlainLM()
+    model.module.lm_head.bias = torch.nn.Parameter(torch.tensor([99.0] + [0] * 22 + [-99]))
+    for candidate in sample(model, PROMPTS, Sampling(max_tokens=9, repetition_window=3), 0):
+        assert [step for step, code in enumerate(candidate.codes) if code == 0] == [0, 4, 8]
 
 
 def test_other_architectures_are_refused():

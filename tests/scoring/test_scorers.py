@@ -11,6 +11,7 @@ from preftts.errors import InputError
 from preftts.scoring import metrics
 from preftts.scoring.pitch import Contour, f0_rmse, track_pitch
 from preftts.scoring.registry import METRICS, load_recogniser, load_speaker_encoder
+from preftts.text.error_rates import Counting
 
 WAV2VEC, WHISPER = "ctc:facebook/wav2vec2-base-960h", "whisper:openai/whisper-tiny"
 
@@ -95,7 +96,13 @@ def scores_of(encoder, clip, reference, tracker="dio", truncated=False):
         for w in (clip, reference)
     )
     fields = metrics.score(
-        Prompt("p", "ai"), ours, theirs, METRICS, empty=not len(clip.samples), truncated=truncated
+        Prompt("p", "ai"),
+        ours,
+        theirs,
+        METRICS,
+        Counting(),
+        empty=not len(clip.samples),
+        truncated=truncated,
     )
     return fields["sim"], fields["f0_rmse"], fields["broken"]
 

@@ -1,11 +1,10 @@
-from functools import cache
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import preftts
-from preftts.text.error_rates import Errors, align, text_errors
+from preftts.text.alignment import Errors
+from preftts.text.error_rates import Counting
 from preftts.text.normalise import normalise
 
 
@@ -43,20 +42,8 @@ def test_language_decides_how_digits_are_read():
 
 
 def test_wer_counts_words_and_chinese_characters():
-    assert text_errors("good night", "goodnight", "en")["wer"] == Errors(2, 2)
-    assert text_errors("我爱 Python", "我要python", "zh")["wer"] == Errors(1, 3)
-
-
-@given(st.text("abc", max_size=8), st.text("abc", max_size=8))
-def test_edits_match_the_recursive_definition(reference, hypothesis):
-    @cache
-    def distance(a, b):
-        if not a or not b:
-            return len(a) + len(b)
-        keep = distance(a[1:], b[1:]) + (a[0] != b[0])
-        return min(keep, distance(a[1:], b) + 1, distance(a, b[1:]) + 1)
-
-    assert align(reference, hypothesis).edits == distance(reference, hypothesis)
+    assert Counting().errors("good night", "goodnight", "en", ["wer"])["wer"] == Errors(2, 2)
+    assert Counting().errors("我爱 Python", "我要python", "zh", ["wer"])["wer"] == Errors(1, 3)
 
 
 @given(

@@ -31,13 +31,7 @@ def experiment(finished, tmp_path):
 
 
 def test_no_output_changes_without_a_new_version(finished):
-    measured = stage_outputs.measure(finished)
-    stage = stage_outputs.unversioned_change(measured)
-    assert not stage, f"the output of `{stage}` has changed: raise its version in catalogue.py"
-    for name, recorded in json.loads(stage_outputs.RECORDED.read_text()).items():
-        expected = pytest.approx(recorded["values"], rel=stage_outputs.TOLERANCE)
-        assert measured.pop(name) == recorded | {"values": expected}, "run stage_outputs.py"
-    assert not measured, "run stage_outputs.py"
+    stage_outputs.check("mpo", finished)
 
 
 def test_touching_everything_runs_nothing(experiment):

@@ -4,10 +4,12 @@ import shutil
 from toy import ROOT, Experiment
 
 
-def test_the_smoke_experiment_builds_both_tables(tmp_path):
+def test_the_smoke_experiment_builds_tables_of_both_papers(tmp_path):
     shutil.copy(ROOT / "experiments" / "smoke" / "params.yaml", tmp_path)
     experiment = Experiment(tmp_path)
-    output = experiment.run(f"snakemake --snakefile '{ROOT / 'Snakefile'}' --cores 2 all")
+    output = experiment.run(
+        f"snakemake --snakefile '{ROOT / 'Snakefile'}' --cores 2 table1 table2 nv_table3"
+    )
     assert "| prosody_only " in output
 
     table = json.loads(experiment.table())
@@ -19,6 +21,10 @@ def test_the_smoke_experiment_builds_both_tables(tmp_path):
             assert 0 < row[metric]["p"] <= 1
     assert table["recordings"]["cer"]["mean"] < 0.15 < table["sft"]["cer"]["mean"]
     assert table["mpo"] != table["sft"]
+
+    weights = json.loads(experiment.table("nv_table3"))
+    assert list(weights) == ["base", "sft", "wnv_1", "wnv_5", "wnv_10"]
+    assert list(weights["base"]) == ["nv_cer", "pcer", "cer", "broken"]
 
     steps = [f"{arm}_ce_step_{step}" for arm in ("without", "with") for step in (3, 6)]
     assert list(json.loads(experiment.table("table1"))) == ["sft", *steps]

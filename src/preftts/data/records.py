@@ -6,6 +6,7 @@ from typing import Any, Literal, get_args
 
 Split = Literal["train", "preference", "dev", "test"]
 SPLITS: tuple[Split, ...] = get_args(Split)
+HELD_OUT: tuple[Split, ...] = ("dev", "test")
 
 
 @dataclass(frozen=True)

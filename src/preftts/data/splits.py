@@ -11,7 +11,7 @@ from preftts.text.normalise import normalise
 HASH_BUCKETS = 10**9
 
 
-def _spoken(utterance: Utterance) -> str:
+def spoken_text(utterance: Utterance) -> str:
     return normalise(utterance.prompt.text, utterance.prompt.language).replace(" ", "")
 
 
@@ -25,7 +25,7 @@ def split_overlaps(utterances: Sequence[Utterance]) -> list[str]:
     for utterance in utterances:
         if utterance.split is None:
             continue
-        earlier = first.setdefault(_spoken(utterance), utterance)
+        earlier = first.setdefault(spoken_text(utterance), utterance)
         splits = {earlier.split, utterance.split}
         if len(splits) > 1 and splits != {"train", "preference"}:
             problems.append(
@@ -39,11 +39,11 @@ def assign_splits(
     utterances: Sequence[Utterance], shares: Mapping[Split, float]
 ) -> dict[str, list[Utterance]]:
     """Rows keep their own `split`. The rest follow their text, so equal texts stay together."""
-    named = {_spoken(utterance): utterance.split for utterance in utterances if utterance.split}
+    named = {spoken_text(utterance): utterance.split for utterance in utterances if utterance.split}
     bounds = list(accumulate(shares.get(split, 0.0) for split in SPLITS))
     splits: dict[str, list[Utterance]] = {split: [] for split in SPLITS}
     for utterance in utterances:
-        text = _spoken(utterance)
+        text = spoken_text(utterance)
         point = seed_for("split", text) % HASH_BUCKETS / HASH_BUCKETS * bounds[-1]
         split = utterance.split or named.get(text) or SPLITS[bisect_right(bounds, point)]
         splits[split].append(utterance)

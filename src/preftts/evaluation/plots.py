@@ -1,15 +1,18 @@
-"""A metric by training step."""
+"""A metric by training step, and one metric against another."""
 
 from collections.abc import Mapping
 from pathlib import Path
 
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from preftts.evaluation.render import TITLES, page_scale
 from preftts.evaluation.tables import Table
 
 
-def plot_by_step(table: Table, curves: Mapping[str, list[tuple[int, str]]], path: Path) -> None:
+def plot_by_step(
+    table: Table, curves: Mapping[str, list[tuple[int, str]]], unit: str, path: Path
+) -> None:
     """Plot the table's first metric. `curves` gives each arm's steps with their row names."""
     metric = table.metrics[0]
     scale = page_scale(metric)
@@ -23,6 +26,22 @@ def plot_by_step(table: Table, curves: Mapping[str, list[tuple[int, str]]], path
         axes.plot(steps, [value.mean * scale for value in values], marker="o", label=arm)
         lows, highs = zip(*((v.low * scale, v.high * scale) for v in values), strict=True)
         axes.fill_between(steps, lows, highs, alpha=0.2)
-    axes.set(xlabel="Training step", ylabel=f"{TITLES[metric]}, with 95% interval")
+    axes.set(xlabel=f"Training {unit}", ylabel=f"{TITLES[metric]}, with 95% interval")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.legend(frameon=False)
+    figure.savefig(path, dpi=130)
+
+
+def plot_scatter(table: Table, across: str, up: str, path: Path) -> None:
+    figure = Figure(figsize=(6, 4), layout="constrained")
+    axes = figure.subplots()
+    for arm, row in table.rows.items():
+        means, bars = [], []
+        for metric in (across, up):
+            value, scale = row[metric].value, page_scale(metric)
+            means.append(value.mean * scale)
+            bars.append([[scale * abs(end - value.mean)] for end in (value.low, value.high)])
+        axes.errorbar(means[0], means[1], bars[1], bars[0], "o", elinewidth=0.7, label=arm)
+    axes.set(xlabel=f"{TITLES[across]}, with 95% intervals", ylabel=TITLES[up])
     axes.legend(frameon=False)
     figure.savefig(path, dpi=130)

@@ -1,7 +1,7 @@
 """A table as JSON, CSV, Markdown and LaTeX. Rates are fractions in data and percent on the page."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
 import pandas as pd
@@ -10,9 +10,24 @@ from tabulate import tabulate
 from preftts.evaluation.papers import PaperTable
 from preftts.evaluation.statistics import Estimate, Interval
 from preftts.evaluation.tables import Table
+from preftts.evaluation.tag_counts import TagCount
 
-TITLES = {"cer": "CER %", "wer": "WER %", "sim": "SIM", "f0_rmse": "F0 RMSE", "broken": "Broken %"}
+TITLES = {
+    "cer": "CER %",
+    "wer": "WER %",
+    "pinyin_cer": "Pinyin CER %",
+    "nv_cer": "NV-CER %",
+    "pcer": "PCER %",
+    "sim": "SIM",
+    "f0_rmse": "F0 RMSE",
+    "dnsmos": "DNSMOS",
+    "dnsmos_sig": "DNSMOS SIG",
+    "dnsmos_bak": "DNSMOS BAK",
+    "broken": "Broken %",
+}
 DECIMALS_IN_DATA = 6
+
+TagsByArm = Mapping[str, Mapping[str, TagCount]]
 
 
 def as_json(table: Table) -> str:
@@ -40,7 +55,9 @@ def as_csv(table: Table, paper: PaperTable | None) -> str:
     return str(pd.DataFrame(records).round(DECIMALS_IN_DATA).to_csv(index=False))
 
 
-def as_markdown(table: Table, name: str, paper: PaperTable | None, notes: Sequence[str]) -> str:
+def as_markdown(
+    table: Table, name: str, paper: PaperTable | None, tags: TagsByArm, notes: Sequence[str]
+) -> str:
     changes = [
         [arm, *(_change(metric, cell) for metric, cell in row.items())]
         for arm, row in table.rows.items()
@@ -53,16 +70,34 @@ def as_markdown(table: Table, name: str, paper: PaperTable | None, notes: Sequen
         f"Change from `{table.baseline}`, paired by prompt:",
         _grid(changes, table.metrics, "github"),
     ]
+    if tags:
+        parts += ["Precision / recall of each tag, in percent:", _tag_grid(tags)]
     if paper:
         metrics = list(next(iter(paper.rows.values())))
         rows = [[arm, *(_number(m, row[m]) for m in metrics)] for arm, row in paper.rows.items()]
         parts += [f"The paper's figures: {paper.source}.", _grid(rows, metrics, "github")]
     left_out = [
-        f"{count} prompts are left out of {metric} in every arm: their reference has no speech."
+        f"{count} prompts are left out of {metric} in every arm: their reference has no "
+        f"{'tag' if metric == 'pcer' else 'speech'}."
         for metric, count in table.unmeasured.items()
     ]
     parts.append("\n".join(f"- {note}" for note in [*notes, *left_out]))
     return "\n\n".join(parts) + "\n"
+
+
+def tags_as_csv(tags: TagsByArm) -> str:
+    records = [
+        {
+            "arm": arm,
+            "tag": tag,
+            **asdict(count),
+            "precision": count.precision,
+            "recall": count.recall,
+        }
+        for arm, counts in tags.items()
+        for tag, count in counts.items()
+    ]
+    return str(pd.DataFrame(records).round(DECIMALS_IN_DATA).to_csv(index=False))
 
 
 def as_latex(table: Table) -> str:
@@ -83,6 +118,12 @@ def _means(table: Table) -> list[list[str]]:
 def _grid(rows: Sequence[Sequence[str]], metrics: Sequence[str], style: str) -> str:
     headers = ["Arm", *(TITLES[metric] for metric in metrics)]
     return str(tabulate(rows, headers, tablefmt=style, disable_numparse=bool(rows)))
+
+
+def _tag_grid(tags: TagsByArm) -> str:
+    names = sorted({tag for counts in tags.values() for tag in counts})
+    rows = [[arm, *(str(counts.get(tag, "")) for tag in names)] for arm, counts in tags.items()]
+    return str(tabulate(rows, ["Arm", *names], tablefmt="github"))
 
 
 def _number(metric: str, value: float, sign: str = "") -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Self
 
 import torch
-from tokenizers import Tokenizer, decoders, normalizers, pre_tokenizers
+from tokenizers import AddedToken, Tokenizer, decoders, normalizers, pre_tokenizers
 from tokenizers.models import BPE
 from tokenizers.trainers import BpeTrainer
 from torch import Tensor
@@ -14,10 +14,11 @@ from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedModel
 from preftts.data.records import Prompt
 from preftts.errors import InputError
 from preftts.models.settings import LlamaShape
+from preftts.text.tags import plain_tags
 
 
 class LlamaSpeechLM:
-    """Ids run: codes, end, start of speech, speakers, text. A code is its own id."""
+    """Ids run: codes, end, start of speech, speakers, text, then what was added later."""
 
     def __init__(self, module: LlamaForCausalLM, tokenizer: Tokenizer) -> None:
         self.module = module
@@ -25,8 +26,10 @@ class LlamaSpeechLM:
         self.end_class: int = module.config.to_dict()["eos_token_id"]
         self._start_id = self.end_class + 1
         speakers = module.config.speakers
-        self._speaker_ids = {name: self._start_id + 1 + i for i, name in enumerate(speakers)}
-        self._first_text_id = self._start_id + 1 + len(speakers)
+        self._speaker_ids: dict[str, int] = {
+            name: self._start_id + 1 + i for i, name in enumerate(speakers)
+        }
+        self._first_text_id: int = self._start_id + 1 + len(speakers)
 
     @classmethod
     def untrained(cls, shape: LlamaShape, prompts: Sequence[Prompt], codebook: Tensor) -> Self:
@@ -64,17 +67,33 @@ class LlamaSpeechLM:
         self.module.save_pretrained(folder)
         self.tokenizer.save(str(folder / "tokenizer.json"))
 
+    def learn_names(self, prompts: Sequence[Prompt]) -> None:
+        tags = sorted({tag for prompt in prompts for tag in plain_tags(prompt.text)})
+        voices = sorted({p.speaker for p in prompts if p.speaker} - set(self._speaker_ids))
+        self.tokenizer.add_tokens(
+            [AddedToken(tag, lstrip=True, normalized=False) for tag in tags]
+            + [AddedToken(_speaker_token(voice), normalized=False) for voice in voices]
+        )
+        size = self._first_text_id + self.tokenizer.get_vocab_size()
+        self.module.resize_token_embeddings(size, mean_resizing=False)
+
     @property
     def backbone(self) -> PreTrainedModel:
         layers: PreTrainedModel = self.module.model
         return layers
 
     def prompt_ids(self, prompt: Prompt) -> list[int]:
-        if prompt.speaker is not None and prompt.speaker not in self._speaker_ids:
-            raise InputError(f"{prompt.id}: the model never heard speaker {prompt.speaker!r}")
-        speaker = [] if prompt.speaker is None else [self._speaker_ids[prompt.speaker]]
+        speaker = [] if prompt.speaker is None else [self._speaker_id(prompt.speaker, prompt.id)]
         text = [self._first_text_id + token for token in self.tokenizer.encode(prompt.text).ids]
         return [*speaker, *text, self._start_id]
+
+    def _speaker_id(self, speaker: str, prompt_id: str) -> int:
+        if speaker in self._speaker_ids:
+            return self._speaker_ids[speaker]
+        added: int | None = self.tokenizer.token_to_id(_speaker_token(speaker))
+        if added is None:
+            raise InputError(f"{prompt_id}: the model never heard speaker {speaker!r}")
+        return self._first_text_id + added
 
     def code_ids(self, codes: Tensor) -> Tensor:
         return codes
@@ -84,6 +103,10 @@ class LlamaSpeechLM:
 
     def head(self) -> tuple[Tensor, Tensor | None]:
         return self.module.lm_head.weight[: self.end_class + 1], None
+
+
+def _speaker_token(speaker: str) -> str:
+    return f"<|speaker {speaker}|>"
 
 
 def _train_tokenizer(texts: Iterable[str], size: int) -> Tokenizer:

@@ -35,6 +35,9 @@ class SpeechLM(Protocol):
     def prompt_ids(self, prompt: Prompt) -> list[int]:
         """Input ids up to the position that predicts the first code."""
 
+    def learn_names(self, prompts: Sequence[Prompt]) -> None:
+        """Add a token for each tag or speaker of the prompts that has none, before fine-tuning."""
+
     def code_ids(self, codes: Tensor) -> Tensor:
         """The input ids of codes."""
 

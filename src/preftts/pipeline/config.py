@@ -5,20 +5,20 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     ConfigDict,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
+    PositiveFloat,
     PositiveInt,
-    ValidationError,
     model_validator,
 )
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
 
 from preftts.data.records import Split
 from preftts.demo.sentences import MAX_SENTENCES
+from preftts.demo.tagging import SoundTag
 from preftts.errors import InputError
 from preftts.evaluation.papers import PAPER_TABLES
 from preftts.models.settings import ConvShape, LlamaShape
@@ -32,15 +32,43 @@ from preftts.scoring.registry import (
     PitchTracker,
     parse_name,
 )
+from preftts.text.error_rates import TAG_RATES, Rule
+from preftts.text.tags import DEFAULT_TAGS, Tags
 from preftts.training.settings import PreferenceLoss, Schedule
 
-BASELINE = "sft"
-BUILT_IN_ROWS = (BASELINE, "pretrained", "resynthesis", "recordings")
+BUILT_IN_ROWS = ("sft", "pretrained", "resynthesis", "recordings")
 RESERVED_TARGETS = ("all", "share", *STAGES)
+TRAINED_RECOGNISERS = {"trained": "recogniser", "trained_judge": "judge_recogniser"}
+INHERITED_WHOLE = ("data", "arm_defaults")
+INHERITED_BY_KEY = ("tags", "recogniser", "judge_recogniser", "scoring", "candidates", "evaluation")
 
 # Names become file names and Snakemake rules.
 Name = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,63}$")]
 PiperVoice = Annotated[str, Field(pattern=r"^[a-z]+_[A-Z]+-\w+-\w+$")]
+
+
+def _known_recogniser(name: str) -> str:
+    if name not in TRAINED_RECOGNISERS:
+        kind, source = _parsed(name, RECOGNISERS)
+        if not source:
+            raise ValueError(f"write {kind}:NAME_OR_FOLDER")
+    return name
+
+
+def _known_speaker_encoder(name: str) -> str:
+    _parsed(name, SPEAKER_ENCODERS)
+    return name
+
+
+def _parsed(name: str, kinds: Mapping[str, str]) -> tuple[str, str]:
+    try:
+        return parse_name(name, kinds)
+    except InputError as error:
+        raise ValueError(str(error)) from error
+
+
+RecogniserName = Annotated[str, AfterValidator(_known_recogniser)]
+TrainingSplits = Annotated[list[Literal["train", "preference"]], Field(min_length=1)]
 
 
 class Section(BaseModel):
@@ -50,6 +78,7 @@ class Section(BaseModel):
 class DemoConfig(Section):
     voices: list[PiperVoice] = Field(min_length=1)
     sentences: dict[Split, Annotated[int, Field(ge=0, le=MAX_SENTENCES)]]
+    tags: dict[SoundTag, PositiveFloat] = {}
 
 
 class DataConfig(Section):
@@ -81,15 +110,20 @@ class CodecConfig(Section):
 
 
 class RecogniserConfig(Section):
+    splits: TrainingSplits = ["train"]
     max_clips: PositiveInt = 2000
     shape: ConvShape = ConvShape()
     schedule: Schedule
 
 
 class PhaseConfig(Section):
-    splits: list[Literal["train", "preference"]] = Field(["train"], min_length=1)
+    splits: TrainingSplits = ["train"]
     code_noise: float = Field(0.0, ge=0, lt=1)
     schedule: Schedule
+
+
+class BaseConfig(PhaseConfig):
+    sft_schedule: Schedule | None = None
 
 
 class ModelConfig(Section):
@@ -100,22 +134,11 @@ class ModelConfig(Section):
 
 
 class ScoringConfig(Section):
-    reward: str = "trained"
-    judge: str
-    speaker: str = "resemblyzer"
+    reward: RecogniserName = "trained"
+    judge: RecogniserName
+    tag_judge: RecogniserName | None = None
+    speaker: Annotated[str, AfterValidator(_known_speaker_encoder)] = "resemblyzer"
     pitch: PitchTracker = "harvest"
-
-    @model_validator(mode="after")
-    def _names_known_scorers(self) -> Self:
-        try:
-            for recogniser in (self.reward, self.judge):
-                kind, source = parse_name(recogniser, RECOGNISERS)
-                if not source and kind != "trained":
-                    raise ValueError(f"write {kind}:NAME_OR_FOLDER")
-            parse_name(self.speaker, SPEAKER_ENCODERS)
-        except InputError as error:
-            raise ValueError(str(error)) from error
-        return self
 
 
 class EvaluationConfig(Section):
@@ -124,28 +147,56 @@ class EvaluationConfig(Section):
 
 
 class ArmConfig(Section):
+    reward: RecogniserName | None = None
     pairs: PairRule = PairRule()
     min_sets: PositiveInt = 1
     loss: PreferenceLoss = PreferenceLoss()
     schedule: Schedule
     checkpoints: list[PositiveInt] = []
+    reported: PositiveInt | None = None  # the step or epoch that stands for the arm in tables
 
     @property
     def saved_steps(self) -> list[int]:
-        return sorted({*self.checkpoints, self.schedule.steps})
+        return sorted({*self.checkpoints, self.schedule.steps} - {0})
+
+    @property
+    def saved(self) -> list[int]:
+        """The checkpoints, in the schedule's unit."""
+        return self.saved_steps or list(range(1, self.schedule.epochs + 1))
 
     @model_validator(mode="after")
     def _checkpoints_are_reached(self) -> Self:
-        if self.saved_steps[-1] > self.schedule.steps:
-            raise ValueError(f"checkpoint {self.saved_steps[-1]} is past the schedule's last step")
+        if self.checkpoints and self.schedule.epochs:
+            raise ValueError("checkpoints are steps; a schedule in epochs keeps every epoch")
+        if self.saved[-1] > self.schedule.length[1]:
+            raise ValueError(f"checkpoint {self.saved[-1]} is past the schedule's last step")
+        if self.reported not in (None, *self.saved):
+            raise ValueError(f"reported must be one of the checkpoints, {self.saved}")
         return self
 
 
 class TableConfig(Section):
     arms: list[Name] = Field(min_length=1)
     metrics: list[Metric] = Field(min_length=1)
+    prompts: Literal["all", "single_tag", "multi_tag"] = "all"
+    rule: Rule = "standard"
     by_step: bool = False
+    scatter: tuple[Metric, Metric] | None = None
     paper: str | None = None
+
+    @property
+    def counts_tags(self) -> bool:
+        return not set(TAG_RATES).isdisjoint(self.metrics)
+
+    @model_validator(mode="after")
+    def _is_usable(self) -> Self:
+        if self.paper is not None and self.paper not in PAPER_TABLES:
+            raise ValueError(f"paper must be one of {', '.join(PAPER_TABLES)}")
+        if any(len(set(names)) < len(names) for names in (self.arms, self.metrics)):
+            raise ValueError("lists an arm or a metric twice")
+        if self.scatter and (self.by_step or not set(self.scatter) <= set(self.metrics)):
+            raise ValueError("scatter takes two of the table's metrics, and excludes by_step")
+        return self
 
 
 class ComputeConfig(Section):
@@ -157,24 +208,47 @@ class ComputeConfig(Section):
     resume_seconds: NonNegativeFloat = 60.0
 
 
-class Config(Section):
-    seed: NonNegativeInt = Field(0, lt=2**32)
+class Study(Section):
+    """Arms that share their data, starting model, candidates and scorers."""
+
     data: DataConfig
-    codec: CodecConfig
+    tags: Tags | None = None
+    base: BaseConfig | None = None
+    preference_hours: PositiveFloat | None = None
     recogniser: RecogniserConfig | None = None
-    model: ModelConfig
+    judge_recogniser: RecogniserConfig | None = None
     scoring: ScoringConfig
     candidates: Sampling
     evaluation: EvaluationConfig = EvaluationConfig()
     arm_defaults: ArmConfig
     arms: dict[Name, ArmConfig]
     tables: dict[Name, TableConfig]
-    compute: ComputeConfig = ComputeConfig()
+
+    @property
+    def spelling(self) -> Tags:
+        return self.tags or DEFAULT_TAGS
+
+    @property
+    def rewards_tags(self) -> bool:
+        return any(arm.pairs.hears_tags for arm in self.arms.values())
+
+    @property
+    def judges_tags(self) -> bool:
+        return any(table.counts_tags for table in self.tables.values())
+
+    @property
+    def uses_tags(self) -> bool:
+        return bool(self.tags or self.rewards_tags or self.judges_tags)
+
+    def trained(self, scorer: str) -> RecogniserConfig | None:
+        """The settings of a recogniser that the workflow trains; None for any other."""
+        section = TRAINED_RECOGNISERS.get(scorer)
+        return getattr(self, section) if section else None
 
     @model_validator(mode="before")
     @classmethod
     def _fill_arms(cls, raw: Any) -> Any:
-        if not isinstance(raw.get("arms"), dict):
+        if not (isinstance(raw, dict) and isinstance(raw.get("arms"), dict)):
             return raw
         defaults = raw.get("arm_defaults")
         arms = {name: merged(defaults, arm or {}) for name, arm in raw["arms"].items()}
@@ -182,25 +256,63 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _sections_agree(self) -> Self:
-        problems = [f"arms.{name}: a built-in row" for name in self.arms if name in BUILT_IN_ROWS]
+        built_in = (*BUILT_IN_ROWS, *(["base"] if self.base else []))
+        problems = [f"arms.{name}: a built-in row" for name in self.arms if name in built_in]
         if self.candidates.candidates < 2:
             problems.append("candidates.candidates: a pair needs at least 2")
-        if self.recogniser is None and "trained" in (self.scoring.reward, self.scoring.judge):
-            problems.append("recogniser: needed by a scorer that is set to `trained`")
+        scoring = self.scoring
+        used = {scoring.reward, scoring.judge, scoring.tag_judge}
+        used |= {arm.reward for arm in self.arms.values()}
+        problems += [
+            f"{section}: needed by a scorer that is set to `{scorer}`"
+            for scorer, section in TRAINED_RECOGNISERS.items()
+            if scorer in used and not self.trained(scorer)
+        ]
         for name, table in self.tables.items():
             if name in RESERVED_TARGETS:
                 problems.append(f"tables.{name}: the name of another target")
-            if table.paper is not None and table.paper not in PAPER_TABLES:
-                problems.append(f"tables.{name}.paper: must be one of {', '.join(PAPER_TABLES)}")
-            if any(len(set(names)) < len(names) for names in (table.arms, table.metrics)):
-                problems.append(f"tables.{name}: lists an arm or a metric twice")
             problems += [
                 f"tables.{name}.arms: no arm is called {arm!r}"
                 for arm in table.arms
-                if arm not in (*self.arms, *BUILT_IN_ROWS)
+                if arm not in (*self.arms, *built_in)
             ]
         if problems:
             raise ValueError("; ".join(problems))
+        return self
+
+
+class Config(Study):
+    """The first study, with the codec and model that every further one starts from."""
+
+    seed: NonNegativeInt = Field(0, lt=2**32)
+    codec: CodecConfig
+    model: ModelConfig
+    compute: ComputeConfig = ComputeConfig()
+    studies: dict[Name, Study] = {}
+
+    @property
+    def all_studies(self) -> list[Study]:
+        return [self, *self.studies.values()]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_studies(cls, raw: Any) -> Any:
+        if not isinstance(raw.get("studies"), dict):
+            return raw
+        whole = {key: raw[key] for key in INHERITED_WHOLE if key in raw}
+        by_key = {key: raw[key] for key in INHERITED_BY_KEY if key in raw}
+        studies = {
+            name: whole | merged(by_key, study) if isinstance(study, dict) else study
+            for name, study in raw["studies"].items()
+            if study is not None
+        }
+        return raw | {"studies": studies}
+
+    @model_validator(mode="after")
+    def _targets_are_unique(self) -> Self:
+        names = [name for study in self.all_studies for name in study.tables]
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"two studies have a table called {repeated[0]}")
         return self
 
 
@@ -209,30 +321,3 @@ def merged(base: Any, override: Any) -> Any:
     if not (isinstance(base, Mapping) and isinstance(override, Mapping)):
         return override
     return {**base, **{key: merged(base.get(key), value) for key, value in override.items()}}
-
-
-def load_config(path: Path, overrides: Mapping[str, Any] | None = None) -> Config:
-    try:
-        # YAML 1.2, in which the `1e-06` that `dvc exp run` writes is a number.
-        raw = YAML(typ="safe", pure=True).load(path)
-    except (OSError, YAMLError) as error:
-        raise InputError(f"{path}: {error}") from error
-    if not isinstance(raw, dict):
-        raise InputError(f"{path}: must hold a mapping of settings")
-    try:
-        return Config.model_validate(merged(raw, overrides or {}))
-    except ValidationError as error:
-        raise InputError("\n".join(f"{path}: {line}" for line in _describe(error))) from error
-
-
-def _describe(error: ValidationError) -> list[str]:
-    faults = error.errors()
-    # A fault in the defaults would come again for every arm.
-    if any(fault["loc"][:1] == ("arm_defaults",) for fault in faults):
-        faults = [fault for fault in faults if fault["loc"][:1] != ("arms",)]
-    lines = []
-    for fault in faults:
-        unknown = fault["type"] in ("extra_forbidden", "unexpected_keyword_argument")
-        cause = "unknown key" if unknown else fault["msg"].removeprefix("Value error, ")
-        lines.append(": ".join(filter(None, (".".join(map(str, fault["loc"])), cause))))
-    return lines

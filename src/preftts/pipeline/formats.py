@@ -1,7 +1,7 @@
 """The files inside artifacts. Each is one Parquet table per shard."""
 
 import io
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -13,10 +13,12 @@ from pyarrow import parquet
 
 from preftts.data.audio import Waveform, read_audio
 from preftts.data.records import Candidate, Prompt
+from preftts.scoring.registry import METRICS
+from preftts.text.error_rates import RATES
 
 ROWS_PER_GROUP = 256
 _TEXT = pa.string()
-_COUNTS = [f"{rate}_{part}" for rate in ("cer", "wer") for part in ("edits", "length")]
+_COUNTS = [f"{rate}_{part}" for rate in RATES for part in ("edits", "length")]
 
 # By file name: its columns, which follow `id`.
 COLUMNS: dict[str, Mapping[str, Any]] = {
@@ -26,9 +28,11 @@ COLUMNS: dict[str, Mapping[str, Any]] = {
     "transcripts": {"prompt_id": _TEXT, "transcript": _TEXT},
     "embeddings": {"embedding": pa.binary()},
     "contours": {"f0": pa.binary(), "cepstra": pa.binary()},
+    "ratings": {"metric": _TEXT, "value": pa.float64()},
     "logprobs": {"logprob": pa.float64()},
     "scores": {"prompt_id": _TEXT, "transcript": _TEXT, "broken": _TEXT}
-    | dict.fromkeys(("cer", "wer", "sim", "f0_rmse"), pa.float64())
+    | dict.fromkeys(("said", "heard"), pa.list_(_TEXT))  # NV-CER's tokens, for any other weight
+    | dict.fromkeys(METRICS, pa.float64())
     | dict.fromkeys(_COUNTS, pa.int32()),
 }
 
@@ -81,10 +85,12 @@ def write_clips(folder: Path, clips: Iterable[Clip]) -> None:
     write_rows(folder, "audio", rows)
 
 
-def read_clips(folders: Sequence[Path], at_most: int | None = None) -> Iterator[Clip]:
-    """All clips, or `at_most` of them picked at random but always the same."""
+def read_clips(
+    folders: Sequence[Path], at_most: int | None = None, prompts: Container[str] | None = None
+) -> Iterator[Clip]:
+    """All clips or those of `prompts`; or `at_most`, picked at random but always the same."""
     total = count_rows(folders, "audio")
     picked = set(np.random.default_rng(0).permutation(total)[:at_most].tolist())
     for index, row in enumerate(read_rows(folders, "audio")):
-        if index in picked:
+        if index in picked and (prompts is None or row["prompt_id"] in prompts):
             yield Clip(row["id"], row["prompt_id"], read_audio(io.BytesIO(row["flac"])))

@@ -1,201 +1,169 @@
-"""The experiment as a graph: from the configuration to the node of each table."""
+"""One study as a graph: from its starting model to the node of each table."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 
-from preftts.errors import InputError
-from preftts.pipeline.config import BASELINE, Config, PhaseConfig, TableConfig
+from preftts.pipeline.config import Study, TableConfig
 from preftts.pipeline.digests import FileDigests
+from preftts.pipeline.foundation import Checkpoint, Foundation, Inputs, model_prompts
+from preftts.pipeline.measurements import Measurements
 from preftts.pipeline.nodes import Node
-from preftts.pipeline.shards import Shard, Shards
+from preftts.pipeline.origins import role
+from preftts.pipeline.shards import Shard, Shards, shards_of
+from preftts.preference.records import MPO_AXES, Origin
 from preftts.sampling.settings import Sampling
 
 
-@dataclass(frozen=True)
-class Checkpoint:
-    node: Node
-    step: int
-
-
 class Graph:
-    def __init__(self, config: Config, shards: Shards, digests: FileDigests) -> None:
-        self.config = config
+    def __init__(
+        self, foundation: Foundation, study: Study, shards: Shards, digests: FileDigests
+    ) -> None:
+        self.foundation = foundation
+        self.study = study
         self.shards = shards
-        self.digests = digests
+        self.seed = foundation.config.seed
+        self.measurements = Measurements(foundation, study, shards, digests)
 
-    def table(self, name: str, table: TableConfig) -> Node:
-        rows: dict[str, list[Node]] = {}
+    def table(self, name: str) -> Node:
+        table, arms = self.study.tables[name], self.study.arms
+        rows: dict[str, Checkpoint | None] = {}
         curves: dict[str, list[tuple[int, str]]] = {}
-        trained = [arm for arm in table.arms if arm in self.config.arms]
+        trained = [arm for arm in table.arms if arm in arms]
         for arm in table.arms:
             if arm not in trained:
-                rows[arm] = self._built_in_row(arm)
+                rows[arm] = self._built_in_model(arm)
                 continue
-            steps = self.config.arms[arm].saved_steps
-            for step in steps if table.by_step else steps[-1:]:
-                row = f"{arm}_step_{step}" if table.by_step else arm
-                rows[row] = self._evaluate(Checkpoint(self._train(arm), step), row)
+            unit, last = arms[arm].schedule.length
+            for count in arms[arm].saved if table.by_step else [arms[arm].reported or last]:
+                row = f"{arm}_{unit}_{count}" if table.by_step else arm
+                rows[row] = Checkpoint(self._train(arm), unit, count)
                 if table.by_step:
-                    curves.setdefault(arm, []).append((step, row))
-        params = {
+                    curves.setdefault(arm, []).append((count, row))
+        params = table.model_dump(exclude={"arms", "by_step"}) | {
             "name": name,
             "rows": list(rows),
-            "metrics": table.metrics,
             "curves": curves,
-            "paper": table.paper,
-            "split": self.config.evaluation.split,
-            "scoring": self.config.scoring,
+            "units": sorted({arms[arm].schedule.length[0] for arm in curves}),
+            "split": self.study.evaluation.split,
+            "scoring": self.study.scoring,
+            "pairs": {arm: arms[arm].pairs for arm in trained},
         }
-        inputs = {f"scores:{row}": scores for row, scores in rows.items()}
+        inputs = {f"scores:{row}": self._judge(table, row, model) for row, model in rows.items()}
         inputs |= {f"sets:{arm}": [self._sets(arm)] for arm in trained}
         return Node("table", name, params, inputs)
 
-    def _split(self, split: str) -> list[Shard]:
-        if not self.shards[split]:
-            raise InputError(f"the {split} split has no rows: see `data` in params.yaml")
-        return self.shards[split]
-
     @cached_property
-    def _codec(self) -> Node:
-        params = self.config.codec.model_dump() | {"seed": self.config.seed}
-        audio = [shard.recordings for shard in self._split("train")]
-        return Node("codec", "world", params, {"audio": audio})
+    def _start(self) -> Checkpoint:
+        """What the arms start from, which is also their reference."""
+        foundation, base = self.foundation, self.study.base
+        if base is None:
+            return foundation.sft
+        shards = shards_of(self.shards, *base.splits)
+        return foundation.continued("finetune", "base", foundation.sft, base, self.study, shards)
 
-    def _encode(self, shard: Shard, shifts: int) -> Node:
-        inputs = {"codec": [self._codec], "audio": [shard.recordings]}
-        return Node("encode", shard.label, {"shifts": shifts}, inputs)
-
-    def _encoded(self, shards: list[Shard]) -> dict[str, list[Node]]:
-        return {
-            "prompts": [shard.prompts for shard in shards],
-            "codes": [self._encode(shard, self.config.model.shifts) for shard in shards],
-        }
-
-    @cached_property
-    def _recogniser(self) -> Node:
-        assert self.config.recogniser  # the configuration checks this
-        shards = self._split("train")
-        params = self.config.recogniser.model_dump() | {"seed": self.config.seed}
-        inputs = {"codec": [self._codec], "audio": [shard.recordings for shard in shards]}
-        return Node("recogniser", "ctc", params, inputs | self._encoded(shards))
-
-    def _phase(
-        self,
-        stage: str,
-        phase: PhaseConfig,
-        params: dict[str, object],
-        start: dict[str, list[Node]],
-    ) -> Checkpoint:
-        params |= phase.model_dump(exclude={"splits"}) | {"seed": self.config.seed}
-        shards = [shard for split in phase.splits for shard in self._split(split)]
-        node = Node(stage, "llama", params, start | self._encoded(shards))
-        return Checkpoint(node, phase.schedule.steps)
-
-    @cached_property
-    def _pretrained(self) -> Checkpoint:
-        model = self.config.model
-        return self._phase(
-            "pretrain", model.pretrain, {"shape": model.shape}, {"codec": [self._codec]}
-        )
-
-    @cached_property
-    def _sft(self) -> Checkpoint:
-        start = self._pretrained
-        return self._phase(
-            "sft", self.config.model.sft, {"step": start.step}, {"model": [start.node]}
-        )
-
-    def _sample(self, model: Checkpoint, shard: Shard, sampling: Sampling, name: str) -> Node:
-        params = {"step": model.step, "sampling": sampling, "seed": self.config.seed}
-        inputs = {"model": [model.node], "prompts": [shard.prompts]}
-        return Node("sample", f"{name}.{shard.label}", params, inputs)
-
-    def _scorer(self, stage: str, scorer: str, label: str, inputs: dict[str, list[Node]]) -> Node:
-        """A local model enters the id by its contents, a hub model by its name."""
-        if scorer == "trained":
-            return Node(stage, label, {"scorer": scorer}, inputs | {"model": [self._recogniser]})
-        kind, _, source = scorer.partition(":")
-        identity = scorer
-        if source and Path(source).exists():
-            identity = f"{kind}:{self.digests.of_tree(Path(source))}"
-        return Node(stage, label, {"scorer": identity}, inputs, local={"scorer": scorer})
-
-    def _score(self, shard: Shard, source: Node, recogniser: str) -> Node:
-        """Scores of the candidates in `source`, or of the recordings if that is what it holds."""
-        scoring, prompts = self.config.scoring, {"prompts": [shard.prompts]}
-        if source.stage == "ingest":
-            audio, candidates = source, []
-        else:
-            candidates = [source]
-            audio = Node("decode", source.label, {}, {"codec": [self._codec], "codes": candidates})
-
-        def embed(clips: Node) -> list[Node]:
-            return [self._scorer("embed", scoring.speaker, clips.label, {"audio": [clips]})]
-
-        def pitch(clips: Node) -> list[Node]:
-            return [Node("pitch", clips.label, {"tracker": scoring.pitch}, {"audio": [clips]})]
-
-        heard = self._scorer("transcribe", recogniser, audio.label, prompts | {"audio": [audio]})
-        inputs = prompts | {
-            "candidates": candidates,
-            "transcripts": [heard],
-            "embeddings": embed(audio),
-            "voices": embed(shard.voices),
-            "contours": pitch(audio),
-            "references": pitch(shard.references),
-        }
-        return Node("score", source.label, {}, inputs)
-
-    @cached_property
-    def _pool(self) -> dict[str, list[Node]]:
-        """The scored candidates that all arms share."""
-        shards = self._split("preference")
-        samples = [self._sample(self._sft, s, self.config.candidates, "pool") for s in shards]
-        pool: dict[str, list[Node]] = {"prompts": [], "scores": [], "reference": []}
-        for shard, sample in zip(shards, samples, strict=True):
-            inputs = {"model": [self._sft.node], "prompts": [shard.prompts], "codes": [sample]}
-            pool["prompts"].append(shard.prompts)
-            pool["scores"].append(self._score(shard, sample, self.config.scoring.reward))
-            pool["reference"].append(
-                Node("reference", sample.label, {"step": self._sft.step}, inputs)
+    def _built_in_model(self, row: str) -> Checkpoint | None:
+        """None for the rows that no model speaks."""
+        if row == "sft" and (base := self.study.base):
+            schedule = base.sft_schedule or self.study.arm_defaults.schedule
+            phase = base.model_copy(update={"schedule": schedule})
+            shards = self._preference
+            return self.foundation.continued(
+                "sft", "subset", self._start, phase, self.study, shards
             )
-        return pool | {"codes": samples}
+        if row in ("sft", "base"):
+            return self._start
+        return self.foundation.pretrained if row == "pretrained" else None
+
+    def _selected(self, shard: Shard, params: Mapping[str, object], inputs: Inputs) -> Shard:
+        node = Node("select", shard.label, params, inputs | {"prompts": [shard.prompts]})
+        return replace(shard, prompts=node)
+
+    @cached_property
+    def _preference(self) -> list[Shard]:
+        shards, hours = shards_of(self.shards, "preference"), self.study.preference_hours
+        if hours is None:
+            return shards
+        params = {"hours": hours, "tags": self.study.spelling.part("corpus")}
+        inputs = {"prompts": [s.prompts for s in shards], "audio": [s.recordings for s in shards]}
+        subset = Node("subset", "preference", params, inputs)
+        return [self._selected(shard, {}, {"subset": [subset]}) for shard in shards]
+
+    def _sample(self, model: Checkpoint, prompts: Node, sampling: Sampling, name: str) -> Node:
+        params = model.params | {"sampling": sampling, "seed": self.seed}
+        return Node("sample", name, params, model.inputs | {"prompts": [prompts]})
+
+    def _pool(self, shard: Shard, origin: Origin) -> Node:
+        """The codes that all arms share."""
+        if origin == "recording":
+            return self.foundation.encode(shard)
+        untagged, sampling = origin == "untagged", self.study.candidates
+        prompts = model_prompts(self.study, shard, untagged)
+        if untagged:
+            sampling = replace(sampling, candidates=1)
+        name = "untagged" if untagged else "pool"
+        return self._sample(self._start, prompts, sampling, f"{name}.{shard.label}")
 
     def _sets(self, name: str) -> Node:
-        arm = self.config.arms[name]
-        params = {"rule": asdict(arm.pairs), "min_sets": arm.min_sets}
-        return Node("sets", name, params, {"scores": self._pool["scores"]})
+        arm = self.study.arms[name]
+        metrics = set(arm.pairs.measures)
+        if metrics.intersection(MPO_AXES):
+            metrics.update(MPO_AXES)  # so that MPO's arms agree on which candidates are broken
+        inputs = {
+            role("scores", origin): [
+                self.measurements.score(
+                    shard,
+                    shard.recordings if origin == "recording" else self._pool(shard, origin),
+                    metrics,
+                    arm.reward or self.study.scoring.reward,
+                )
+                for shard in self._preference
+            ]
+            for origin in arm.pairs.origins
+        }
+        return Node("sets", name, {"rule": arm.pairs, "min_sets": arm.min_sets}, inputs)
 
     def _train(self, name: str) -> Node:
-        arm = self.config.arms[name]
-        params = {
-            "step": self._sft.step,
+        arm, start = self.study.arms[name], self._start
+        params = start.params | {
             "loss": arm.loss,
             "schedule": arm.schedule,
             "saved_steps": arm.saved_steps,
-            "seed": self.config.seed,
+            "seed": self.seed,
         }
-        inputs = {role: self._pool[role] for role in ("prompts", "codes", "reference")}
-        return Node(
-            "train", name, params, inputs | {"model": [self._sft.node], "sets": [self._sets(name)]}
-        )
+        prompts = [model_prompts(self.study, shard) for shard in self._preference]
+        inputs = start.inputs | {"prompts": prompts, "sets": [self._sets(name)]}
+        for origin in arm.pairs.origins:
+            codes = [self._pool(shard, origin) for shard in self._preference]
+            inputs[role("codes", origin)] = codes
+            inputs[role("reference", origin)] = [
+                Node(
+                    "reference",
+                    c.label,
+                    start.params,
+                    start.inputs | {"prompts": [p], "codes": [c]},
+                )
+                for p, c in zip(prompts, codes, strict=True)
+            ]
+        return Node("train", name, params, inputs)
 
-    @property
-    def _held_out(self) -> list[Shard]:
-        return self._split(self.config.evaluation.split)
-
-    def _judge(self, sources: list[Node]) -> list[Node]:
-        pairs = zip(self._held_out, sources, strict=True)
-        return [self._score(shard, source, self.config.scoring.judge) for shard, source in pairs]
-
-    def _evaluate(self, model: Checkpoint, name: str) -> list[Node]:
-        sampling = self.config.evaluation.sampling
-        return self._judge([self._sample(model, shard, sampling, name) for shard in self._held_out])
-
-    def _built_in_row(self, name: str) -> list[Node]:
-        if name == "recordings":
-            return self._judge([shard.recordings for shard in self._held_out])
-        if name == "resynthesis":
-            return self._judge([self._encode(shard, shifts=1) for shard in self._held_out])
-        return self._evaluate(self._sft if name == BASELINE else self._pretrained, name)
+    def _judge(self, table: TableConfig, row: str, model: Checkpoint | None) -> list[Node]:
+        evaluation, scoring, scores = self.study.evaluation, self.study.scoring, []
+        tag_judge = scoring.tag_judge if table.counts_tags else None
+        for shard in shards_of(self.shards, evaluation.split):
+            if table.prompts != "all":
+                params = {"prompts": table.prompts, "tags": self.study.spelling.part("corpus")}
+                shard = self._selected(shard, params, {})
+            if model:
+                prompts = model_prompts(self.study, shard)
+                source = self._sample(model, prompts, evaluation.sampling, f"{row}.{shard.label}")
+            elif row == "resynthesis":
+                source = self.foundation.encode(shard, shifts=1)
+            else:
+                source = shard.recordings
+            scores.append(
+                self.measurements.score(
+                    shard, source, table.metrics, scoring.judge, tag_judge, table.rule
+                )
+            )
+        return scores

@@ -1,7 +1,7 @@
 """A node is the recipe of one artifact, and its id is that recipe's fingerprint."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, is_dataclass
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +9,7 @@ from pydantic_core import to_jsonable_python
 
 from preftts.hashing import digest
 from preftts.pipeline.catalogue import STAGES
+from preftts.settings import IN_ID_WHEN_SET
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +27,7 @@ class Node:
         return {
             "stage": self.stage,
             "code": STAGES[self.stage].code,
-            "params": to_jsonable_python(self.params),
+            "params": to_jsonable_python({name: _in_id(v) for name, v in self.params.items()}),
             "inputs": {role: [node.id for node in nodes] for role, nodes in self.inputs.items()},
         }
 
@@ -37,6 +38,16 @@ class Node:
     @property
     def parents(self) -> list["Node"]:
         return [node for nodes in self.inputs.values() for node in nodes]
+
+
+def _in_id(value: Any) -> Any:
+    if not is_dataclass(value):
+        return value
+    return {
+        setting.name: _in_id(getattr(value, setting.name))
+        for setting in fields(value)
+        if setting.metadata != IN_ID_WHEN_SET or getattr(value, setting.name) != setting.default
+    }
 
 
 def ancestry(roots: Iterable[Node]) -> dict[str, Node]:

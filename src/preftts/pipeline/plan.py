@@ -8,15 +8,18 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from preftts.errors import InputError
+from preftts.errors import InputError, raise_problems
 from preftts.files import write_atomically
 from preftts.pipeline import sharing
 from preftts.pipeline.catalogue import STAGES
-from preftts.pipeline.config import Config, load_config
+from preftts.pipeline.config import Config
+from preftts.pipeline.config_file import load_config
+from preftts.pipeline.data_checks import data_problems
 from preftts.pipeline.digests import FileDigests
+from preftts.pipeline.foundation import Foundation
 from preftts.pipeline.graph import Graph
 from preftts.pipeline.nodes import Node, ancestry
-from preftts.pipeline.shards import demo_shards, manifest_shards
+from preftts.pipeline.shards import plan_shards
 from preftts.pipeline.store import Record, Store, contents
 
 RESULTS = Path("results")
@@ -59,7 +62,8 @@ class Plan:
         return (folder / f"{name}.md").read_text("utf-8")
 
     def share(self) -> str:
-        everything = self.config.data.share_recordings
+        studies = self.config.all_studies
+        everything = all(study.data.share_recordings for study in studies if study.data.manifest)
         allowed = [node.id for node in self.nodes.values() if everything or not node.private]
         count = sharing.share(self.store, allowed)
         private = len(self.nodes) - len(allowed)
@@ -72,14 +76,18 @@ def make_plan(overrides: Mapping[str, Any] | None = None) -> Plan:
     config = load_config(Path("params.yaml"), overrides)
     store = Store(RESULTS)
     digests = FileDigests(store.work / "digests.json")
-    data = config.data
-    if data.manifest:
-        shards = manifest_shards(data.manifest, data, digests, RESULTS / "data.lock")
-    else:
-        assert data.demo  # the configuration checks this
-        shards = demo_shards(data.demo, data.shard_size, config.seed)
-    graph = Graph(config, shards, digests)
-    tables = {name: graph.table(name, table) for name, table in config.tables.items()}
+    shards = plan_shards(config.data, config.seed, digests, RESULTS / "data.lock")
+    foundation = Foundation(config, shards)
+    graphs = [Graph(foundation, config, shards, digests)]
+    for name, study in config.studies.items():
+        own = shards
+        if study.data != config.data:
+            own = plan_shards(study.data, config.seed, digests, RESULTS / f"data.{name}.lock")
+        graphs.append(Graph(foundation, study, own, digests))
+    raise_problems(
+        [p for graph in graphs for p in data_problems(foundation, graph.study, graph.shards)]
+    )
+    tables = {name: graph.table(name) for graph in graphs for name in graph.study.tables}
     digests.save()
     nodes = ancestry(tables.values())
     records = {name: store.record(name) or sharing.restore(store, name) for name in nodes}

@@ -20,7 +20,7 @@ from preftts.pipeline.store import RECORD, Store, contents, describe_files, link
 # By module: the distributions whose versions an artifact records, if its job had them loaded.
 LIBRARIES = {
     name: name
-    for name in "preftts torch transformers numpy librosa pyworld resemblyzer jiwer".split()  # noqa: SIM905
+    for name in "preftts torch transformers numpy librosa pyworld resemblyzer pypinyin".split()  # noqa: SIM905
 } | {"piper": "piper-tts", "sklearn": "scikit-learn"}
 
 

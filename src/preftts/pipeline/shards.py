@@ -11,6 +11,7 @@ from preftts.data.manifest import audio_paths, read_manifest
 from preftts.data.records import SPLITS, Prompt, Utterance
 from preftts.data.splits import assign_splits, shard_slices, split_overlaps
 from preftts.demo.sentences import sentences
+from preftts.demo.tagging import add_tags
 from preftts.errors import InputError, raise_problems
 from preftts.files import write_atomically
 from preftts.hashing import digest
@@ -34,39 +35,61 @@ class Shard:
     recordings: Node
     voices: Node  # what similarity is measured against
     references: Node  # what prosody is measured against
+    rows: Sequence[Utterance] = ()  # for checks while planning; a clone without the data has none
 
 
 Shards = dict[str, list[Shard]]  # by split
 
 
-def demo_shards(demo: DemoConfig, shard_size: int, seed: int) -> Shards:
+def plan_shards(data: DataConfig, seed: int, digests: FileDigests, lock_file: Path) -> Shards:
+    if data.manifest:
+        return _manifest_shards(data.manifest, data, digests, lock_file)
+    assert data.demo  # the configuration checks this
+    return _demo_shards(data.demo, data.shard_size, seed)
+
+
+def shards_of(shards: Shards, *splits: str) -> list[Shard]:
+    for split in splits:
+        if not shards[split]:
+            raise InputError(f"the {split} split has no rows: see `data` in params.yaml")
+    return [shard for split in splits for shard in shards[split]]
+
+
+def _demo_shards(demo: DemoConfig, shard_size: int, seed: int) -> Shards:
     shards: Shards = {split: [] for split in SPLITS}
     for split, count in demo.sentences.items():
+        texts = sentences(split, count)
+        if demo.tags:
+            texts = list(add_tags(texts, split, demo.tags))
         rows = [
-            asdict(Prompt(f"{split}-{n:05d}", text, demo.voices[n % len(demo.voices)], "en"))
-            for n, text in enumerate(sentences(split, count))
+            Utterance(Prompt(name, text, demo.voices[n % len(demo.voices)], "en"), f"demo {name}")
+            for n, text in enumerate(texts)
+            for name in [f"{split}-{n:05d}"]
         ]
         for number, start in enumerate(range(0, count, shard_size)):
-            label, payload = f"{split}{number}", {"rows": rows[start : start + shard_size]}
+            label, own = f"{split}{number}", rows[start : start + shard_size]
+            payload = {"rows": [vars(row.prompt) for row in own]}
             params = {"rows": digest(payload["rows"])}
             corpus = Node("corpus", label, params | {"seed": seed}, local=payload)
             audio = Node("ingest", label, {}, {"corpus": [corpus]})
             prompts = Node("prompts", label, params, local=payload)
-            shards[split].append(Shard(label, prompts, audio, audio, audio))
+            shards[split].append(Shard(label, prompts, audio, audio, audio, own))
     return shards
 
 
-def manifest_shards(
+def _manifest_shards(
     manifest: Path, data: DataConfig, digests: FileDigests, lock_file: Path
 ) -> Shards:
     """Plan from the manifest, or in a clone without it from the digests in `lock_file`."""
     settings = data.model_dump(mode="json", include={"manifest", "shares", "shard_size"})
     payloads: dict[str, list[dict[str, Any]]] = {}
+    utterances: dict[str, Sequence[Utterance]] = {}
     if manifest.exists() or not lock_file.exists():
-        splits = {
-            split: [_describe(rows[part], digests, payloads) for part in _slices(rows, data)]
-            for split, rows in _read_splits(manifest, data).items()
-        }
+        splits: dict[str, list[dict[str, str]]] = {split: [] for split in SPLITS}
+        for split, rows in _read_splits(manifest, data).items():
+            for part in _slices(rows, data):
+                splits[split].append(keys := _describe(rows[part], digests, payloads))
+                utterances[keys["prompts"]] = rows[part]
         lock = {"format": LOCK_FORMAT, "settings": settings, "splits": splits}
         content = (json.dumps(lock, indent=1) + "\n").encode()
         if not lock_file.exists() or lock_file.read_bytes() != content:
@@ -89,7 +112,7 @@ def manifest_shards(
             )
             for role, key in keys.items()
         }
-        return Shard(label, **nodes)
+        return Shard(label, **nodes, rows=utterances.get(keys["prompts"], ()))
 
     return {
         split: [shard(f"{split}{number}", keys) for number, keys in enumerate(described)]
@@ -112,17 +135,7 @@ def _read_splits(manifest: Path, data: DataConfig) -> dict[str, list[Utterance]]
         missing = (path for path in audio_paths(row).values() if not path.is_file())
         problems += [f"{row.where}: {path} does not exist" for path in missing]
     raise_problems(problems)
-    splits = assign_splits(utterances, data.shares)
-    heard = {row.prompt.speaker for row in splits["train"]}
-    raise_problems(
-        [
-            f"{row.where}: speaker {row.prompt.speaker!r} has no row in the train split, where "
-            'the model learns its voices; give some of its rows "split": "train"'
-            for row in {row.prompt.speaker: row for row in utterances}.values()
-            if heard and row.prompt.speaker not in heard
-        ]
-    )
-    return splits
+    return assign_splits(utterances, data.shares)
 
 
 def _describe(

@@ -4,10 +4,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
-from preftts.settings import require_non_negative
+from preftts.settings import require_non_negative, require_positive
 
-Axis = Literal["cer", "sim", "f0_rmse"]
+Axis = Literal["cer", "sim", "f0_rmse", "pinyin_cer", "nv_cer", "composite"]
 AXES: tuple[Axis, ...] = get_args(Axis)
+MPO_AXES = AXES[:3]
+# The model's own rendering of the text, the recording, or its rendering of the text without tags.
+Origin = Literal["synthetic", "recording", "untagged"]
+ORIGINS: tuple[Origin, ...] = get_args(Origin)
+Chosen = Literal["synthetic", "recording", "hybrid"]
+Rejected = Literal["synthetic", "untagged"]
+GateMetric = Literal["cer", "pinyin_cer"]
 Strategy = Literal["mpo", "single", "combined"]
 
 
@@ -18,6 +25,9 @@ class Margins:
     cer: float = 0.0
     sim: float = 0.1
     f0_rmse: float = 0.1
+    pinyin_cer: float = 0.0
+    nv_cer: float = 0.0
+    composite: float = 0.0
 
     def __post_init__(self) -> None:
         require_non_negative(self, *AXES)
@@ -26,12 +36,23 @@ class Margins:
 @dataclass(frozen=True)
 class PairRule:
     strategy: Strategy = "mpo"
-    metrics: tuple[Axis, ...] = AXES
+    metrics: tuple[Axis, ...] = MPO_AXES
     gate: float = 0.0  # the highest CER that a preferred candidate may have
     margins: Margins = field(default_factory=Margins)
+    gate_metric: GateMetric = "cer"
+    w_nv: float = 1.0
+    quality: str = "dnsmos"  # the metric, from 1 to 5, that `composite` takes off NV-CER
+    quality_weight: float = 0.4
+    chosen: Chosen = "synthetic"
+    rejected: Rejected = "synthetic"
 
     def __post_init__(self) -> None:
-        require_non_negative(self, "gate")
+        require_non_negative(self, "gate", "quality_weight")
+        require_positive(self, "w_nv")
+        if len(self.origins) > 1 and self.strategy != "single":
+            raise ValueError("chosen and rejected need the single strategy")
+        if self.w_nv != 1 and "nv_cer" not in self.measures:
+            raise ValueError("w_nv needs the metric nv_cer or composite")
         if not self.metrics or len(set(self.metrics)) < len(self.metrics):
             raise ValueError("metrics must name at least one metric, and none twice")
         if self.strategy == "single" and len(self.metrics) > 1:
@@ -41,6 +62,22 @@ class PairRule:
     def is_gated(self) -> bool:
         return self.strategy == "mpo" or (self.strategy == "single" and "cer" in self.metrics)
 
+    @property
+    def measures(self) -> list[str]:
+        """The scores that the rule reads."""
+        parts = {"composite": ["nv_cer", self.quality]}
+        names = [name for axis in self.metrics for name in parts.get(axis, [axis])]
+        return list(dict.fromkeys([*names, *([self.gate_metric] if self.is_gated else [])]))
+
+    @property
+    def hears_tags(self) -> bool:
+        return "nv_cer" in self.measures
+
+    @property
+    def origins(self) -> list[Origin]:
+        needed = (True, self.chosen != "synthetic", self.rejected != "synthetic")
+        return [origin for origin, is_needed in zip(ORIGINS, needed, strict=True) if is_needed]
+
 
 @dataclass(frozen=True)
 class Scored:
@@ -48,6 +85,7 @@ class Scored:
     prompt_id: str
     scores: Mapping[str, float | None]  # None: the reference cannot be measured on that axis
     broken: str | None = None  # why
+    origin: Origin = "synthetic"
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,10 @@ from pathlib import Path
 
 from preftts.data.json_lines import Row, name_field, read_rows, repeated_ids
 from preftts.errors import InputError, raise_problems
-from preftts.preference.records import PairRule, Scored
+from preftts.preference.records import ORIGINS, Origin, PairRule, Scored
+
+MAY_BE_NULL = ("sim", "f0_rmse")  # the reference had no speech
+WORST_OPINION, BEST_OPINION = 1, 5
 
 
 def read_scores(path: Path, rule: PairRule) -> list[Scored]:
@@ -21,14 +24,22 @@ def parse_scored(row: Row, rule: PairRule) -> Scored:
     if candidate_id is None or prompt_id is None:
         raise InputError("id and prompt_id are both needed")
     scores = {}
-    for metric in (*rule.metrics, *(["cer"] if rule.is_gated else [])):
+    for metric in rule.measures:
         if metric not in row:
             raise InputError(f"{metric} is missing: score it, or name the metrics to use")
         value = scores[metric] = row[metric]
         is_number = type(value) in (int, float) and math.isfinite(value)
-        if not is_number and (value is not None or metric == "cer"):
+        if not is_number and (value is not None or metric not in MAY_BE_NULL):
             raise InputError(f"{metric} must be a finite number, not {value!r}")
+    if "composite" in rule.metrics:
+        quality = (scores[rule.quality] - WORST_OPINION) / (BEST_OPINION - WORST_OPINION)
+        scores["composite"] = scores["nv_cer"] - rule.quality_weight * quality
+    origin: Origin = row.get("origin") or "synthetic"
+    if origin not in ORIGINS:
+        if len(rule.origins) > 1:
+            raise InputError(f"origin must be one of {', '.join(ORIGINS)}, not {origin!r}")
+        origin = "synthetic"  # a field of the user's own
     broken = "truncated" if row.get("truncated") is True else None
     if row.get("broken"):
         broken = row["broken"] if isinstance(row["broken"], str) else "marked as broken"
-    return Scored(candidate_id, prompt_id, scores, broken)
+    return Scored(candidate_id, prompt_id, scores, broken, origin)

@@ -59,7 +59,8 @@ def _spread(groups: Sequence[Sequence[Scored]], rule: PairRule) -> str:
     if broken["truncated"] > total / 2:
         lines.append("The length cap, max_tokens, may be too low for these texts.")
     if rule.is_gated:
-        cers = [costs["cer"] for group in groups if (costs := axis_costs(group, ["cer"]))]
+        gate = rule.gate_metric
+        cers = [costs[gate] for group in groups if (costs := axis_costs(group, [gate]))]
         if lowest := [min(cer.values()) for cer in cers]:
             lines.append(
                 f"A prompt's lowest CER: least {min(lowest):.3f}, median {median(lowest):.3f}; "

@@ -18,6 +18,8 @@ class Dropped(StrEnum):
     UNMEASURED = "the reference cannot be measured"
     MARGIN = "no gap reaches its margin"
     TIED = "the candidates are tied"
+    NO_RECORDING = "there is no usable recording"
+    NO_UNTAGGED = "there is no untagged rendering, or no tag"
 
 
 def axis_costs(candidates: Sequence[Scored], axes: Sequence[Axis]) -> dict[Axis, Costs]:
@@ -34,19 +36,29 @@ def axis_costs(candidates: Sequence[Scored], axes: Sequence[Axis]) -> dict[Axis,
 def build_set(candidates: Sequence[Scored], rule: PairRule) -> PreferenceSet | Dropped:
     # Ties go to the first in these lists, so the order of the rows never matters.
     ordered = sorted(candidates, key=lambda candidate: (not candidate.broken, candidate.id))
-    eligible = [candidate for candidate in ordered if not candidate.broken]
+    ordered = [candidate for candidate in ordered if candidate.origin in rule.origins]
+    # A hybrid takes the recording only if it is strictly better.
+    ordered.sort(key=lambda candidate: candidate.origin == "recording")
+    preferable = ("synthetic", "recording") if rule.chosen == "hybrid" else (rule.chosen,)
+    eligible = [c for c in ordered if c.origin in preferable and not c.broken]
+    rejectable = [candidate.id for candidate in ordered if candidate.origin == rule.rejected]
     if not eligible:
-        return Dropped.ALL_BROKEN
+        return Dropped.NO_RECORDING if rule.chosen == "recording" else Dropped.ALL_BROKEN
+    if not rejectable:
+        return Dropped.NO_UNTAGGED if rule.rejected == "untagged" else Dropped.ALL_BROKEN
     if rule.is_gated:
         eligible = [
-            c for c in eligible if (cer := c.scores["cer"]) is not None and cer <= rule.gate
+            c
+            for c in eligible
+            if (cer := c.scores[rule.gate_metric]) is not None and cer <= rule.gate
         ]
         if not eligible:
             return Dropped.GATE
     costs = axis_costs(ordered, rule.metrics)
     if not costs:
         return Dropped.UNMEASURED
-    pairs = STRATEGIES[rule.strategy](costs, [candidate.id for candidate in eligible], rule)
+    strategy = _recording_first if rule.chosen == "recording" else STRATEGIES[rule.strategy]
+    pairs = strategy(costs, [candidate.id for candidate in eligible], rejectable, rule)
     if not pairs:
         tied = all(len(set(axis.values())) == 1 for axis in costs.values())
         return Dropped.TIED if tied or rule.strategy == "combined" else Dropped.MARGIN
@@ -55,7 +67,7 @@ def build_set(candidates: Sequence[Scored], rule: PairRule) -> PreferenceSet | D
 
 
 def _extremes_by_axis(
-    costs: Mapping[Axis, Costs], eligible: Sequence[str], rule: PairRule
+    costs: Mapping[Axis, Costs], eligible: Sequence[str], rejectable: Sequence[str], rule: PairRule
 ) -> list[tuple[str, str]]:
     """MPO: on each axis, the best eligible candidate against the worst that is not preferred."""
     best = {axis: min(eligible, key=cost.__getitem__) for axis, cost in costs.items()}
@@ -64,7 +76,7 @@ def _extremes_by_axis(
         found = {}
         for axis in axes:
             cost = costs[axis]
-            others = [candidate for candidate in cost if candidate not in preferred]
+            others = [candidate for candidate in rejectable if candidate not in preferred]
             worst = max(others, key=cost.__getitem__, default=best[axis])
             gap = cost[worst] - cost[best[axis]]
             if gap > 0 and gap >= getattr(rule.margins, axis) - ROUNDING:
@@ -77,7 +89,7 @@ def _extremes_by_axis(
 
 
 def _extremes_of_rank_sum(
-    costs: Mapping[Axis, Costs], eligible: Sequence[str], rule: PairRule
+    costs: Mapping[Axis, Costs], eligible: Sequence[str], rejectable: Sequence[str], rule: PairRule
 ) -> list[tuple[str, str]]:
     """Combined ranking. Tied candidates share the mean of their ranks."""
     total: dict[str, float] = {}
@@ -86,10 +98,19 @@ def _extremes_of_rank_sum(
         for candidate, value in cost.items():
             rank = (bisect_left(ranking, value) + bisect_right(ranking, value)) / 2
             total[candidate] = total.get(candidate, 0.0) + rank
-    best, worst = min(eligible, key=total.__getitem__), max(total, key=total.__getitem__)
+    best, worst = min(eligible, key=total.__getitem__), max(rejectable, key=total.__getitem__)
     return [(best, worst)] if total[best] < total[worst] else []
 
 
+def _recording_first(
+    costs: Mapping[Axis, Costs], eligible: Sequence[str], rejectable: Sequence[str], rule: PairRule
+) -> list[tuple[str, str]]:
+    """The recording against the worst candidate, whichever of them scores better."""
+    (cost,) = costs.values()
+    return [(eligible[0], max(rejectable, key=cost.__getitem__))]
+
+
 STRATEGIES: dict[
-    Strategy, Callable[[Mapping[Axis, Costs], Sequence[str], PairRule], list[tuple[str, str]]]
+    Strategy,
+    Callable[[Mapping[Axis, Costs], Sequence[str], Sequence[str], PairRule], list[tuple[str, str]]],
 ] = {"mpo": _extremes_by_axis, "single": _extremes_by_axis, "combined": _extremes_of_rank_sum}

@@ -1,6 +1,6 @@
 """Fit the small CTC recogniser."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor
@@ -15,13 +15,13 @@ from preftts.training.settings import Schedule
 
 
 def train_recogniser(
-    clips: Iterable[tuple[Waveform, str]], shape: ConvShape, schedule: Schedule, run: Run
+    clips: Iterable[tuple[Waveform, Sequence[str]]], shape: ConvShape, schedule: Schedule, run: Run
 ) -> SmallCtc:
-    """Train on waveforms with their normalised transcripts."""
+    """Train on waveforms with the symbols to write for them: characters and whole tags."""
     inputs, texts = zip(*((features(waveform), text) for waveform, text in clips), strict=True)
-    alphabet = sorted(set("".join(texts)))
-    labels = {character: label for label, character in enumerate(alphabet, start=1)}
-    targets = [torch.tensor([labels[character] for character in text]) for text in texts]
+    alphabet = sorted({symbol for text in texts for symbol in text})
+    labels = {symbol: label for label, symbol in enumerate(alphabet, start=1)}
+    targets = [torch.tensor([labels[symbol] for symbol in text]) for text in texts]
     torch.manual_seed(run.seed)
     network = ConvStack(inputs[0].shape[1], len(alphabet) + 1, shape)
 

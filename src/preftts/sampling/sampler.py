@@ -11,7 +11,7 @@ from preftts.data.records import Candidate, Prompt
 from preftts.hashing import seed_for
 from preftts.models.protocols import SpeechLM
 from preftts.sampling.decoder import Decoder
-from preftts.sampling.rules import choose
+from preftts.sampling.rules import choose, redraw_repeats
 from preftts.sampling.settings import Sampling
 
 
@@ -33,7 +33,7 @@ def sample(
         batch = by_length[start : start + prompts_per_batch]
         rows = [(prompt_id, number) for prompt_id in batch for number in range(copies)]
         streams = [np.random.default_rng(seed_for(seed, *row)) for row in rows]
-        uniforms = np.stack([rng.random(settings.max_tokens, np.float32) for rng in streams])
+        uniforms = np.stack([rng.random((2, settings.max_tokens), np.float32) for rng in streams])
         decoded = _decode(decoder, [ids[i] for i in batch], torch.from_numpy(uniforms), settings)
         codes.update(zip(rows, decoded, strict=True))
     return [
@@ -47,14 +47,20 @@ def sample(
 def _decode(
     decoder: Decoder, prompts: Sequence[list[int]], uniforms: Tensor, settings: Sampling
 ) -> list[list[int]]:
-    """Decode until each row ends or fills `max_tokens`. `uniforms` is [rows, max_tokens]."""
+    """Decode until each row ends or fills `max_tokens`.
+
+    `uniforms` is [rows, 2, max_tokens]: a number for each draw, and one for drawing again.
+    """
     end = decoder.model.end_class
     uniforms = uniforms.to(decoder.device)
-    tokens = torch.full(uniforms.shape, end, device=decoder.device)
+    tokens = torch.full((len(uniforms), settings.max_tokens), end, device=decoder.device)
     live = torch.arange(len(tokens), device=decoder.device)
     logits, cache = decoder.prefill(prompts, settings.candidates, settings.max_tokens)
     for step in range(settings.max_tokens):
-        drawn = choose(logits, uniforms[live, step], settings)
+        drawn = choose(logits, uniforms[live, 0, step], settings)
+        if window := settings.repetition_window:
+            recent = tokens[live, max(0, step - window) : step]
+            drawn = redraw_repeats(drawn, recent, logits, uniforms[live, 1, step], settings)
         tokens[live, step] = drawn
         finished = drawn >= end
         finished_count = int(finished.sum())

@@ -11,9 +11,10 @@ from tqdm import tqdm
 from preftts.data.audio import Waveform, read_named_audio
 from preftts.data.records import Utterance
 from preftts.errors import raise_problems
-from preftts.scoring.metrics import Analysis, Embedding, embed, score, transcribe
+from preftts.scoring.metrics import Analysis, Embedding, assess, embed, score, transcribe
 from preftts.scoring.pitch import Contour, track_pitch
-from preftts.scoring.registry import Metric, PitchTracker, Recogniser, SpeakerEncoder
+from preftts.scoring.registry import Metric, PitchTracker, QualityScorer, Recogniser, SpeakerEncoder
+from preftts.text.error_rates import Counting
 
 ROWS_IN_MEMORY = 128
 
@@ -54,8 +55,11 @@ def needed_files(utterances: Sequence[Utterance], metrics: Sequence[Metric]) -> 
 @dataclass(frozen=True)
 class FileScorer:
     metrics: Sequence[Metric]
+    counting: Counting
+    transcripts: Mapping[str, str]  # by row id; the recogniser gets the other rows
     recogniser: Recogniser | None
     speaker_encoder: SpeakerEncoder | None
+    quality_scorers: Sequence[QualityScorer]
     tracker: PitchTracker
 
     def score(
@@ -81,19 +85,14 @@ class FileScorer:
             if path
         }
         audio = {path: read_named_audio(path, where) for path, where in named_at.items()}
-        transcripts = [""] * len(files)
-        if self.recogniser:
-            languages = [utterance.prompt.language for utterance in utterances]
-            transcripts = transcribe(
-                self.recogniser, [audio[row.audio] for row in files], languages
-            )
+        transcripts = self._transcripts(utterances, [audio[row.audio] for row in files])
         embeddings, contours = self._embeddings(files, audio), self._contours(files, audio)
         scores = []
         for utterance, row, transcript in zip(utterances, files, transcripts, strict=True):
             waveform = audio[row.audio]
-            clip = Analysis(
-                transcript, embeddings.get(row.audio), contours.get((row.audio, waveform.rate))
-            )
+            ratings = {k: v for s in self.quality_scorers for k, v in assess(s, waveform).items()}
+            contour = contours.get((row.audio, waveform.rate))
+            clip = Analysis(transcript, embeddings.get(row.audio), contour, ratings)
             reference = Analysis(
                 "", embeddings.get(row.voice), contours.get((row.reference, waveform.rate))
             )
@@ -103,11 +102,22 @@ class FileScorer:
                     clip,
                     reference,
                     self.metrics,
+                    self.counting,
                     empty=waveform.is_silent,
                     truncated=utterance.row.get("truncated") is True,
                 )
             )
         return scores
+
+    def _transcripts(self, utterances: list[Utterance], clips: list[Waveform]) -> list[str]:
+        texts = [self.transcripts.get(utterance.prompt.id, "") for utterance in utterances]
+        if self.recogniser:
+            unheard = [i for i, u in enumerate(utterances) if u.prompt.id not in self.transcripts]
+            languages = [utterances[i].prompt.language for i in unheard]
+            heard = transcribe(self.recogniser, [clips[i] for i in unheard], languages)
+            for index, text in zip(unheard, heard, strict=True):
+                texts[index] = text
+        return texts
 
     def _embeddings(
         self, files: list[Files], audio: Mapping[Path, Waveform]

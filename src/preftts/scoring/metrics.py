@@ -1,7 +1,7 @@
 """Scores from transcripts, embeddings and contours, and what a broken clip gets."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 from preftts.data.audio import Waveform
 from preftts.data.records import Prompt
 from preftts.scoring.pitch import Contour, f0_rmse
-from preftts.scoring.registry import Metric, Recogniser, SpeakerEncoder
-from preftts.text.error_rates import text_errors
+from preftts.scoring.registry import Metric, QualityScorer, Recogniser, SpeakerEncoder
+from preftts.scoring.transcripts import transcript_fields
+from preftts.text.error_rates import Counting
 
 WORST_SIMILARITY = 0.0
 WORST_F0_RMSE = 1.0
+WORST_QUALITY = 1.0
 
 Embedding = NDArray[np.float32] | None
 Result = TypeVar("Result")
@@ -27,6 +29,7 @@ class Analysis:
     transcript: str = ""
     embedding: Embedding = None
     contour: Contour | None = None
+    ratings: Mapping[str, float] = field(default_factory=dict)
 
 
 def transcribe(
@@ -46,6 +49,12 @@ def embed(encoder: SpeakerEncoder, waveforms: Sequence[Waveform]) -> list[Embedd
     return _unless_silent(waveforms, None, lambda kept: encoder.embed([waveforms[i] for i in kept]))
 
 
+def assess(scorer: QualityScorer, waveform: Waveform) -> dict[str, float]:
+    if waveform.is_silent:
+        return dict.fromkeys(scorer.metrics, WORST_QUALITY)
+    return dict(zip(scorer.metrics, scorer.assess(waveform), strict=True))
+
+
 def _unless_silent(
     waveforms: Sequence[Waveform], blank: Result, measure: Callable[[list[int]], list[Result]]
 ) -> list[Result]:
@@ -59,19 +68,15 @@ def score(
     clip: Analysis,
     reference: Analysis,
     metrics: Sequence[Metric],
+    counting: Counting,
     *,
     empty: bool,
     truncated: bool,
 ) -> dict[str, Any]:
     """One clip's fields. A metric is None where the reference, not the clip, has no speech."""
-    fields: dict[str, Any] = {}
+    fields = transcript_fields(prompt, clip.transcript, metrics, counting)
+    fields |= {name: value for name, value in clip.ratings.items() if name in metrics}
     unvoiced = False
-    if "cer" in metrics or "wer" in metrics:
-        fields["transcript"] = clip.transcript
-        for name, errors in text_errors(prompt.text, clip.transcript, prompt.language).items():
-            if name in metrics:
-                fields[name] = errors.rate
-                fields[f"{name}_edits"], fields[f"{name}_length"] = errors.edits, errors.length
     if "sim" in metrics:
         unvoiced = clip.embedding is None
         if reference.embedding is None:

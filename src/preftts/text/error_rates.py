@@ -1,37 +1,86 @@
-"""Character and word error rates, with the counts behind them."""
+"""Error rates of a transcript, with the counts behind them."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Literal, get_args
 
-import jiwer
+from preftts.text.alignment import Errors, align, is_tag
+from preftts.text.normalise import language_of, normalise, words
+from preftts.text.nv_bench import nv_bench_errors
+from preftts.text.tags import DEFAULT_TAGS, Tags
+from preftts.text.tokens import nv_tokens
 
-from preftts.text.normalise import guess_language, normalise, words
+Rate = Literal["cer", "wer", "pinyin_cer", "nv_cer", "pcer"]
+RATES: tuple[Rate, ...] = get_args(Rate)
+TAG_RATES = ("nv_cer", "pcer")  # these need a recogniser that writes tags
+# `nv_paper` makes `cer` NV-CER without tags; `nv_bench` counts `cer`, `nv_cer` and `pcer` its way.
+Rule = Literal["standard", "nv_paper", "nv_bench"]
 
 
 @dataclass(frozen=True)
-class Errors:
-    edits: int
-    length: int  # of the reference
+class Counting:
+    """How a transcript is held against its reference."""
 
-    @property
-    def rate(self) -> float:
-        """Edits per reference token. Against an empty reference, each edit counts 1."""
-        return self.edits / max(self.length, 1)
+    tags: Tags = DEFAULT_TAGS
+    rule: Rule = "standard"
+    w_nv: float = 1
+
+    def __post_init__(self) -> None:
+        if not 0 < self.w_nv < math.inf:
+            raise ValueError("w_nv must be a finite number above 0")
+        if self.rule == "nv_bench" and self.w_nv != 1:
+            raise ValueError("NV-Bench's rule has no w_nv")
+
+    def _standardised(self, reference: str, hypothesis: str) -> tuple[str, str]:
+        return self.tags.standardise(reference), self.tags.standardise(hypothesis, "recogniser")
+
+    def tokens(self, reference: str, hypothesis: str, language: str | None) -> list[Sequence[str]]:
+        """Both sides as NV-CER counts them."""
+        sides = self._standardised(reference, hypothesis)
+        return [nv_tokens(side, language_of(sides[0], language)) for side in sides]
+
+    def errors(
+        self, reference: str, hypothesis: str, language: str | None, rates: Collection[str]
+    ) -> dict[str, Errors]:
+        sides = self._standardised(reference, hypothesis)
+        language = language_of(sides[0], language)
+        found: dict[str, Errors] = {}
+        if "cer" in rates or "wer" in rates:
+            said, heard = (words(normalise(side, language)) for side in sides)
+            found |= {"cer": align("".join(said), "".join(heard)), "wer": align(said, heard)}
+        if self.rule == "nv_paper" or not {"pinyin_cer", *TAG_RATES}.isdisjoint(rates):
+            found |= self._token_errors(*(nv_tokens(side, language) for side in sides))
+        if self.rule == "nv_paper":
+            found["cer"] = found["pinyin_cer"]
+        if self.rule == "nv_bench":
+            found |= nv_bench_errors(reference, hypothesis, language)
+        return {name: found[name] for name in RATES if name in rates}
+
+    def _token_errors(self, said: Sequence[str], heard: Sequence[str]) -> dict[str, Errors]:
+        def only(tags: bool) -> Errors:
+            kept = [[token for token in side if is_tag(token) == tags] for side in (said, heard)]
+            return align(kept[0], kept[1])
+
+        nv = align(said, heard, self.w_nv)
+        return {"nv_cer": nv, "pinyin_cer": only(tags=False), "pcer": only(tags=True)}
 
 
-def align(reference: Sequence[str], hypothesis: Sequence[str]) -> Errors:
-    """The fewest edits between two sequences of tokens that hold no spaces."""
-    counts = jiwer.process_words(" ".join(reference), " ".join(hypothesis))
-    return Errors(counts.substitutions + counts.deletions + counts.insertions, len(reference))
-
-
-def text_errors(reference: str, hypothesis: str, language: str | None) -> dict[str, Errors]:
-    """`cer`, which ignores spaces, and `wer`, after normalising both sides alike."""
-    language = language or guess_language(reference)
-    said, heard = (words(normalise(text, language)) for text in (reference, hypothesis))
-    return {"cer": align("".join(said), "".join(heard)), "wer": align(said, heard)}
+def rate_of(name: str, errors: Errors) -> float | None:
+    """PCER is undefined for a reference without tags."""
+    return None if name == "pcer" and not errors.length else errors.rate
 
 
 def cer(ref: str, hyp: str, language: str | None = None) -> float:
-    """The character error rate of a transcript. Without `language`, it is guessed from `ref`."""
-    return text_errors(ref, hyp, language)["cer"].rate
+    """The character error rate, tags aside. Without `language`, it is guessed from `ref`."""
+    return Counting().errors(ref, hyp, language, ["cer"])["cer"].rate
+
+
+def nv_cer(ref: str, hyp: str, w_nv: float = 1, language: str | None = None) -> float:
+    """The error rate over pinyin syllables, other words and tags, a tag costing `w_nv`."""
+    return Counting(w_nv=w_nv).errors(ref, hyp, language, ["nv_cer"])["nv_cer"].rate
+
+
+def pcer(ref: str, hyp: str) -> float | None:
+    """The error rate over tags alone; None if `ref` has no tag."""
+    return rate_of("pcer", Counting().errors(ref, hyp, None, ["pcer"])["pcer"])

@@ -7,6 +7,7 @@ from typing import Any
 
 from preftts.errors import InputError
 from preftts.text.numbers import spell_numbers
+from preftts.text.tags import DEFAULT_TAGS, STANDARD_TAG
 
 INSTRUCTION_END = "<|endofprompt|>"
 LANGUAGE_ALIASES = dict.fromkeys(("eng", "english"), "en") | dict.fromkeys(
@@ -14,7 +15,6 @@ LANGUAGE_ALIASES = dict.fromkeys(("eng", "english"), "en") | dict.fromkeys(
 )
 HAN = "\u3007\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 _HAN_CHARACTER = re.compile(f"[{HAN}]")
-_TAG = re.compile(r"\[[a-z][\w-]*\]|</?[a-z][\w-]*>")
 _APOSTROPHE = re.compile("['\u2019\u02bc]")
 _WORD = re.compile(f"[{HAN}]|[^\\s{HAN}]+")
 
@@ -28,15 +28,23 @@ def language_code(language: str) -> str:
     return code
 
 
-def guess_language(text: str) -> str:
-    return "zh" if _HAN_CHARACTER.search(text) else "en"
+def language_of(text: str, language: str | None) -> str:
+    """The given language's code, or else a guess."""
+    if language:
+        return language_code(language)
+    return "zh" if _HAN_CHARACTER.search(text.rpartition(INSTRUCTION_END)[2]) else "en"
+
+
+def is_han(word: str) -> bool:
+    return bool(_HAN_CHARACTER.match(word))
 
 
 def normalise(text: str, language: str | None = None) -> str:
     """The spoken words in lower case, without an instruction prefix, tags or punctuation."""
+    text = STANDARD_TAG.sub("", DEFAULT_TAGS.standardise(text))
     text = unicodedata.normalize("NFKC", text).lower().rpartition(INSTRUCTION_END)[2]
-    language = language_code(language) if language else guess_language(text)
-    text = _APOSTROPHE.sub("", _TAG.sub("", text))
+    language = language_of(text, language)
+    text = _APOSTROPHE.sub("", text)
     if language == "zh":
         text = _simplifier().convert(text)
     text = spell_numbers(text, language)

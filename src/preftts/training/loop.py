@@ -41,6 +41,7 @@ def fit(
     after_step: Callable[[int], None] = lambda step: None,
 ) -> History:
     """Train `module` in place and return one row of logged values per step."""
+    schedule = schedule.over(examples)
     module.to(run.device)
     optimiser = _adamw(module, schedule)
     history: History = []

@@ -1,25 +1,41 @@
 """Settings of the training loop and its losses."""
 
-from dataclasses import dataclass
-from typing import Literal
+import math
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
 
-from preftts.settings import require_non_negative, require_positive
+from preftts.settings import IN_ID_WHEN_SET, require_non_negative, require_positive
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """AdamW for `steps` batches, after a linear warm-up."""
+    """AdamW for `steps` batches or for `epochs`, after a linear warm-up."""
 
-    steps: int
-    learning_rate: float
+    steps: int = 0
+    learning_rate: float = 0.0
     batch_size: int = 16
     warmup_steps: int = 0
     decay: Literal["none", "linear"] = "linear"
     weight_decay: float = 0.0
+    epochs: int = field(default=0, metadata=IN_ID_WHEN_SET)
 
     def __post_init__(self) -> None:
-        require_positive(self, "steps", "learning_rate", "batch_size")
-        require_non_negative(self, "warmup_steps", "weight_decay")
+        require_positive(self, "learning_rate", "batch_size")
+        require_non_negative(self, "steps", "epochs", "warmup_steps", "weight_decay")
+        if bool(self.steps) == bool(self.epochs):
+            raise ValueError("exactly one of steps and epochs must be above 0")
+
+    @property
+    def length(self) -> tuple[str, int]:
+        return ("epoch", self.epochs) if self.epochs else ("step", self.steps)
+
+    def epoch_ends(self, items: int) -> list[int]:
+        """The step at which each epoch has seen all `items`."""
+        return [math.ceil(e * items / self.batch_size) for e in range(1, self.epochs + 1)]
+
+    def over(self, items: int) -> Self:
+        """The same schedule in steps."""
+        return replace(self, steps=self.epoch_ends(items)[-1], epochs=0) if self.epochs else self
 
     def rate_at(self, step: int) -> float:
         """The learning rate of a step, counted from 0."""

@@ -1,6 +1,6 @@
 """The expensive measurements on one shard of audio. Vectors are stored as raw float32."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from tqdm import tqdm
 
@@ -9,7 +9,7 @@ from preftts.pipeline import formats
 from preftts.pipeline.job import Job
 from preftts.scoring import metrics
 from preftts.scoring.pitch import track_pitch
-from preftts.scoring.registry import load_recogniser, load_speaker_encoder
+from preftts.scoring.registry import load_quality_scorer, load_recogniser, load_speaker_encoder
 
 
 def transcribe(job: Job) -> None:
@@ -18,7 +18,7 @@ def transcribe(job: Job) -> None:
     prompts = formats.read_prompts(job.inputs["prompts"])
 
     def rows() -> Iterator[dict[str, str]]:
-        for clips in formats.batched(_clips(job), job.compute.scoring_batch):
+        for clips in formats.batched(_clips(job, prompts), job.compute.scoring_batch):
             languages = [prompts[clip.prompt_id].language for clip in clips]
             texts = metrics.transcribe(recogniser, [clip.waveform for clip in clips], languages)
             for clip, text in zip(clips, texts, strict=True):
@@ -48,7 +48,18 @@ def pitch(job: Job) -> None:
     formats.write_rows(job.out, "contours", rows)
 
 
-def _clips(job: Job) -> Iterator[formats.Clip]:
+def assess(job: Job) -> None:
+    name = job.local["scorer"]
+    scorer = load_quality_scorer(name, job.device)
+    rows = (
+        {"id": clip.id, "metric": metric, "value": value}
+        for clip in _clips(job)
+        for metric, value in metrics.assess(scorer, clip.waveform).items()
+    )
+    formats.write_rows(job.out, "ratings", rows)
+
+
+def _clips(job: Job, prompts: Container[str] | None = None) -> Iterator[formats.Clip]:
     folders = job.inputs["audio"]
     total = formats.count_rows(folders, "audio")
-    yield from tqdm(formats.read_clips(folders), total=total, unit="clip")
+    yield from tqdm(formats.read_clips(folders, prompts=prompts), total=total, unit="clip")

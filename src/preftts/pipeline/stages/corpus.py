@@ -5,6 +5,7 @@ from collections import defaultdict
 from tqdm import tqdm
 
 from preftts.data.json_lines import encode_rows
+from preftts.demo.splicing import phrases, splice
 from preftts.errors import InputError
 from preftts.hashing import seed_for
 from preftts.pipeline.job import Job
@@ -22,7 +23,11 @@ def corpus(job: Job) -> None:
         by_voice[row["speaker"]].append(row)
     for voice, own in by_voice.items():
         seed = seed_for(job.params["seed"], own[0]["id"])
-        waveforms = speak(voice, [row["text"] for row in own], seed, job.threads)
-        for row, waveform in zip(tqdm(own, voice, unit="clip"), waveforms, strict=True):
+        waveforms = speak(
+            voice, [p for row in own for p in phrases(row["text"])], seed, job.threads
+        )
+        for row in tqdm(own, voice, unit="clip"):
+            spoken = [next(waveforms) for _ in phrases(row["text"])]
+            waveform = splice(row["text"], spoken, seed_for(job.params["seed"], row["id"]))
             (job.out / row["audio"]).write_bytes(waveform.to_flac())
     (job.out / "manifest.jsonl").write_bytes(encode_rows(rows))

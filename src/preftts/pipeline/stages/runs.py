@@ -14,9 +14,11 @@ def training_run(job: Job) -> Run:
     )
 
 
-def checkpoint_folder(artifact: Path, step: int) -> Path:
-    return artifact / f"step_{step}"
+def checkpoint_folder(artifact: Path, unit: str, count: int) -> Path:
+    return artifact / f"{unit}_{count}"
 
 
 def load_model(job: Job) -> SpeechLM:
-    return LlamaSpeechLM.load(checkpoint_folder(job.input("model"), job.params["step"]), job.device)
+    unit = "epoch" if "epoch" in job.params else "step"
+    folder = checkpoint_folder(job.input("model"), unit, job.params[unit])
+    return LlamaSpeechLM.load(folder, job.device)

@@ -1,22 +1,33 @@
 """Build one arm's preference sets from the scores of all shards."""
 
 import json
+from collections.abc import Iterator
 
 from pydantic import TypeAdapter
 
 from preftts.data.json_lines import encode_rows
 from preftts.pipeline import formats
 from preftts.pipeline.job import Job
-from preftts.preference.records import PairRule
+from preftts.pipeline.origins import member_id, role
+from preftts.preference.records import PairRule, Scored
 from preftts.preference.scores_file import parse_scored
 from preftts.preference.sets import select
+from preftts.text.alignment import align
 
 
 def sets(job: Job) -> None:
     rule = TypeAdapter(PairRule).validate_python(job.params["rule"])
-    scored = (parse_scored(row, rule) for row in formats.read_rows(job.inputs["scores"], "scores"))
-    selection = select(scored, rule, job.params["min_sets"])
+    selection = select(_scored(job, rule), rule, job.params["min_sets"])
     print(selection.summary())
     (job.out / "sets.jsonl").write_bytes(encode_rows(map(vars, selection.sets)))
     counts = vars(selection) | {"sets": len(selection.sets)}
     (job.out / "counts.json").write_text(json.dumps(counts, indent=1))
+
+
+def _scored(job: Job, rule: PairRule) -> Iterator[Scored]:
+    for origin in rule.origins:
+        for row in formats.read_rows(job.inputs[role("scores", origin)], "scores"):
+            row |= {"id": member_id(origin, row["id"], row["prompt_id"]), "origin": origin}
+            if rule.w_nv != 1:
+                row["nv_cer"] = align(row["said"], row["heard"], rule.w_nv).rate
+            yield parse_scored(row, rule)

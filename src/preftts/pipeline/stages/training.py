@@ -1,7 +1,5 @@
 """Train the language model: pretraining, SFT, and one arm on its preference sets."""
 
-from collections.abc import Container
-
 import pandas as pd
 import torch
 
@@ -12,9 +10,10 @@ from preftts.models.settings import LlamaShape
 from preftts.models.world_codec import WorldCodec
 from preftts.pipeline import formats
 from preftts.pipeline.job import Job
+from preftts.pipeline.origins import member_id, role
 from preftts.pipeline.stages.runs import checkpoint_folder, load_model, training_run
 from preftts.pipeline.store import link_tree
-from preftts.preference.records import PreferenceSet
+from preftts.preference.records import ORIGINS, PreferenceSet
 from preftts.training.logprobs import Example, frozen_logprobs
 from preftts.training.loop import History
 from preftts.training.preference import Member, TrainingSet, train_on_preferences
@@ -33,6 +32,14 @@ def sft(job: Job) -> None:
     _supervise(job, load_model(job))
 
 
+def finetune(job: Job) -> None:
+    """SFT on a corpus that may bring new tags and speakers."""
+    model = load_model(job)
+    torch.manual_seed(job.params["seed"])
+    model.learn_names(list(formats.read_prompts(job.inputs["prompts"]).values()))
+    _supervise(job, model)
+
+
 def reference(job: Job) -> None:
     """The starting model's log-probability of every candidate, once for all arms."""
     model = load_model(job)
@@ -44,13 +51,17 @@ def reference(job: Job) -> None:
 
 def train(job: Job) -> None:
     model, saved = load_model(job), job.scratch / "checkpoints"
-
-    def save(step: int) -> None:
-        if step in job.params["saved_steps"]:
-            model.save(checkpoint_folder(saved, step))
-
     loss, schedule = PreferenceLoss(**job.params["loss"]), Schedule(**job.params["schedule"])
     sets = _training_sets(job, model)
+    checkpoints = [(step, "step", step) for step in job.params["saved_steps"]] + [
+        (step, "epoch", epoch) for epoch, step in enumerate(schedule.epoch_ends(len(sets)), 1)
+    ]
+
+    def save(step: int) -> None:
+        for due, unit, count in checkpoints:
+            if step == due:
+                model.save(checkpoint_folder(saved, unit, count))
+
     _write_history(job, train_on_preferences(model, sets, loss, schedule, training_run(job), save))
     link_tree(saved, job.out)
 
@@ -58,27 +69,35 @@ def train(job: Job) -> None:
 def _supervise(job: Job, model: SpeechLM) -> None:
     schedule, examples = Schedule(**job.params["schedule"]), list(_examples(job, model).values())
     noise = job.params["code_noise"]
-    _write_history(job, train_supervised(model, examples, schedule, noise, training_run(job)))
-    model.save(checkpoint_folder(job.out, schedule.steps))
+    # An epoch is as long as the recordings, however many shifts each was encoded at.
+    steps = schedule.over(formats.count_rows(job.inputs["prompts"], "prompts"))
+    _write_history(job, train_supervised(model, examples, steps, noise, training_run(job)))
+    model.save(checkpoint_folder(job.out, *schedule.length))
 
 
-def _examples(job: Job, model: SpeechLM, only: Container[str] | None = None) -> dict[str, Example]:
+def _examples(job: Job, model: SpeechLM) -> dict[str, Example]:
     prompts = formats.read_prompts(job.inputs["prompts"])
     return {
         candidate.id: Example.of(model, prompts[candidate.prompt_id], candidate)
         for candidate in formats.read_candidates(job.inputs["codes"])
-        if only is None or candidate.id in only
+        if candidate.prompt_id in prompts
     }
 
 
 def _training_sets(job: Job, model: SpeechLM) -> list[TrainingSet]:
     sets, _ = read_rows(job.input("sets") / "sets.jsonl", lambda row, _: PreferenceSet(**row))
-    examples = _examples(job, model, {name for s in sets for name in (*s.chosen, *s.rejected)})
-    members = {
-        row["id"]: Member(examples[row["id"]], row["logprob"])
-        for row in formats.read_rows(job.inputs["reference"], "logprobs")
-        if row["id"] in examples
-    }
+    wanted = {name for s in sets for name in (*s.chosen, *s.rejected)}
+    prompts, members = formats.read_prompts(job.inputs["prompts"]), {}
+    for origin in ORIGINS:
+        codes, logprobs = (
+            job.inputs.get(role(name, origin), []) for name in ("codes", "reference")
+        )
+        known = {row["id"]: row["logprob"] for row in formats.read_rows(logprobs, "logprobs")}
+        for candidate in formats.read_candidates(codes):
+            name = member_id(origin, candidate.id, candidate.prompt_id)
+            if name in wanted and name not in members:  # of a recording's shifts, the first
+                example = Example.of(model, prompts[candidate.prompt_id], candidate)
+                members[name] = Member(example, known[candidate.id])
     return [
         TrainingSet([members[name] for name in s.chosen], [members[name] for name in s.rejected])
         for s in sets

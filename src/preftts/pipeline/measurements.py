@@ -1,0 +1,95 @@
+"""The nodes that take one shard's candidates or recordings to their scores."""
+
+from collections.abc import Collection
+from functools import cached_property
+from pathlib import Path
+
+from preftts.hashing import seed_for
+from preftts.pipeline.config import TRAINED_RECOGNISERS, Study
+from preftts.pipeline.digests import FileDigests
+from preftts.pipeline.foundation import Foundation, Inputs
+from preftts.pipeline.nodes import Node
+from preftts.pipeline.shards import Shard, Shards, shards_of
+from preftts.scoring.registry import quality_scorers_for
+from preftts.text.error_rates import Rule
+
+
+class Measurements:
+    def __init__(
+        self, foundation: Foundation, study: Study, shards: Shards, digests: FileDigests
+    ) -> None:
+        self.foundation = foundation
+        self.study = study
+        self.shards = shards
+        self.digests = digests
+
+    def score(
+        self,
+        shard: Shard,
+        source: Node,
+        metrics: Collection[str],
+        recogniser: str,
+        tag_recogniser: str | None = None,
+        rule: Rule = "standard",
+    ) -> Node:
+        """Scores of the candidates in `source`, or of the recordings if that is what it holds."""
+        scoring, prompts = self.study.scoring, {"prompts": [shard.prompts]}
+        if source.stage == "ingest":
+            audio, candidates = source, []
+        else:
+            candidates = [source]
+            inputs = {"codec": [self.foundation.codec], "codes": candidates}
+            audio = Node("decode", source.label, {}, inputs)
+
+        def transcribe(name: str) -> list[Node]:
+            return [self._scorer("transcribe", name, audio, prompts)]
+
+        def embed(clips: Node) -> list[Node]:
+            return [self._scorer("embed", scoring.speaker, clips, {})]
+
+        def pitch(clips: Node) -> list[Node]:
+            return [Node("pitch", clips.label, {"tracker": scoring.pitch}, {"audio": [clips]})]
+
+        inputs = prompts | {"candidates": candidates, "transcripts": transcribe(recogniser)}
+        if tag_recogniser:
+            inputs["tagged"] = transcribe(tag_recogniser)
+        if "sim" in metrics:
+            inputs |= {"embeddings": embed(audio), "voices": embed(shard.voices)}
+        if "f0_rmse" in metrics:
+            inputs |= {"contours": pitch(audio), "references": pitch(shard.references)}
+        if scorers := quality_scorers_for(metrics):
+            inputs["ratings"] = [self._scorer("assess", name, audio, {}) for name in scorers]
+        params = {"tags": self.study.spelling.part("corpus", "recogniser"), "rule": rule}
+        return Node("score", source.label, params, inputs)
+
+    def _scorer(self, stage: str, scorer: str, audio: Node, inputs: Inputs) -> Node:
+        """A local model enters the id by its contents, a hub model by its name."""
+        inputs = inputs | {"audio": [audio]}
+        if scorer in TRAINED_RECOGNISERS:
+            inputs["model"] = [self._recognisers[scorer]]
+            return Node(stage, audio.label, {"scorer": "trained"}, inputs)
+        kind, _, source = scorer.partition(":")
+        identity = scorer
+        if source and Path(source).exists():
+            identity = f"{kind}:{self.digests.of_tree(Path(source))}"
+        return Node(stage, audio.label, {"scorer": identity}, inputs, local={"scorer": scorer})
+
+    @cached_property
+    def _recognisers(self) -> dict[str, Node]:
+        nodes, seed = {}, self.foundation.config.seed
+        for name in TRAINED_RECOGNISERS:
+            if (settings := self.study.trained(name)) is None:
+                continue
+            params = {key: value for key, value in settings if key != "splits"}
+            params["seed"] = seed if name == "trained" else seed_for(seed, name)
+            if self.study.uses_tags:
+                params["tags"] = self.study.spelling.part("corpus")
+            shards = shards_of(self.shards, *settings.splits)
+            inputs = {
+                "codec": [self.foundation.codec],
+                "audio": [shard.recordings for shard in shards],
+                "prompts": [shard.prompts for shard in shards],
+                "codes": [self.foundation.encode(shard) for shard in shards],
+            }
+            nodes[name] = Node("recogniser", name, params, inputs)
+        return nodes

@@ -1,0 +1,115 @@
+"""Non-verbal tags, and the spellings that a corpus, a model and a recogniser have for them."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+EMILIA_NV = (
+    *("breathing", "confirmation-en", "cough", "crying", "dissatisfaction-hnn", "laughter"),
+    *("question-ah", "question-ei", "question-en", "question-oh", "question-yi", "shh", "sigh"),
+    *("surprise-ah", "surprise-oh", "surprise-wa", "surprise-yo", "uhm"),
+)
+NAME = r"[a-z][\w-]*"
+STANDARD_TAG = re.compile(rf"\[({NAME})\]")
+_OPENING, _CLOSING = "\\[<\uff3b\uff1c\u3010", "\\]>\uff3d\uff1e\u3011"
+_BRACKETED = re.compile(f"[{_OPENING}][^{_OPENING}{_CLOSING}]{{1,64}}[{_CLOSING}]")
+_PLAIN_TAG = re.compile(rf"\[{NAME}\]|</?{NAME}>")
+
+Writer = Literal["corpus", "recogniser"]
+
+
+def _fold(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).lower()
+
+
+def tag_name(spelling: str) -> str:
+    """`laughter` for `[Laughter]`, `<laughter>` and `Laughter`."""
+    spelling = spelling.strip()
+    return _fold(spelling[1:-1] if _BRACKETED.fullmatch(spelling) else spelling).strip()
+
+
+def find_tags(standardised: str) -> list[str]:
+    return STANDARD_TAG.findall(standardised)
+
+
+def plain_tags(text: str) -> list[str]:
+    """What looks like a tag to any reader, as it is written."""
+    return [found for found in _BRACKETED.findall(text) if _PLAIN_TAG.fullmatch(_fold(found))]
+
+
+def respell(standardised: str, spellings: Mapping[str, str]) -> str:
+    return STANDARD_TAG.sub(lambda tag: spellings.get(tag[1], tag[0]), standardised)
+
+
+def without_tags(standardised: str) -> str:
+    """The text as it would be written without its tags, with no space left over."""
+    text = " ".join(STANDARD_TAG.sub("", standardised).split())
+    return re.sub(r" (?=[,.!?;:](?: |$))", "", text)
+
+
+@dataclass(frozen=True)
+class Tags:
+    inventory: tuple[str, ...] = EMILIA_NV
+    # From a spelling to its tag, or to None for markup that is no sound.
+    corpus: dict[str, str | None] = field(default_factory=dict)
+    recogniser: dict[str, str | None] = field(default_factory=dict)
+    model: dict[str, str] = field(default_factory=dict)  # from a tag to the text that prompts it
+
+    def __post_init__(self) -> None:
+        if bad := [tag for tag in self.inventory if not re.fullmatch(NAME, tag_name(tag))]:
+            raise ValueError(f"the tag {bad[0]!r} must be one word that starts with a to z")
+        for tag in (*self.corpus.values(), *self.recogniser.values(), *self.model):
+            if tag is not None and tag_name(tag) not in self.names:
+                raise ValueError(f"the tag {tag!r} is mapped, but is not in the inventory")
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        return frozenset(map(tag_name, self.inventory))
+
+    @property
+    def model_spellings(self) -> dict[str, str]:
+        return {tag_name(tag): spelling for tag, spelling in self.model.items()}
+
+    @cached_property
+    def _meanings(self) -> dict[Writer, dict[str, str]]:
+        own = {name: f"[{name}]" for name in self.names}
+
+        def meanings(spellings: Mapping[str, str | None]) -> dict[str, str]:
+            return own | {tag_name(s): own[tag_name(t)] if t else "" for s, t in spellings.items()}
+
+        return {"corpus": meanings(self.corpus), "recogniser": meanings(self.recogniser)}
+
+    def part(self, *mappings: str) -> dict[str, object]:
+        """Settings for a `Tags` with these mappings alone, so that the others enter no id."""
+        return {"inventory": sorted(self.names)} | {name: getattr(self, name) for name in mappings}
+
+    def standardise(self, text: str, writer: Writer = "corpus") -> str:
+        """The text with every tag written as `[name]`.
+
+        Other brackets, such as those around a Chinese headline, hold a tag only if it is known.
+        """
+        meanings = self._meanings[writer]
+
+        def standard(found: re.Match[str]) -> str:
+            name = tag_name(found[0])
+            if name in meanings:
+                return meanings[name]
+            if not _PLAIN_TAG.fullmatch(_fold(found[0])):
+                return found[0]
+            return "" if name.startswith("/") else f"[{name}]"  # a pair marks one sound
+
+        return _BRACKETED.sub(standard, text)
+
+    def unknown(self, standardised: str) -> list[str]:
+        """A problem for each tag that is not in the inventory."""
+        return [
+            f"the tag [{name}] is not in the inventory: add it there, or map it to one that is"
+            for name in dict.fromkeys(find_tags(standardised))
+            if name not in self.names
+        ]
+
+
+DEFAULT_TAGS = Tags()

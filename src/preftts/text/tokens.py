@@ -1,0 +1,88 @@
+"""What NV-CER counts: toned pinyin syllables, other words, and tags."""
+
+import re
+from bisect import bisect_left
+from functools import cache, lru_cache
+from itertools import accumulate, groupby
+
+from preftts.text.alignment import carry, is_tag
+from preftts.text.normalise import HAN, INSTRUCTION_END, is_han, language_of, normalise, words
+from preftts.text.tags import STANDARD_TAG, find_tags
+
+READ_AS_MANDARIN = ("zh", "en")  # Japanese and Cantonese read the same characters differently
+# Between two letters or digits of a script that has spaces, or on either side of an apostrophe.
+_INSIDE_A_WORD = re.compile(f"(?:[^\\W{HAN}]|['\u2019]){{2}}")
+
+
+@lru_cache(maxsize=1024)  # a reference comes once for each of its candidates
+def nv_tokens(standardised: str, language: str) -> tuple[str, ...]:
+    """The words are read as if there were no tags; a tag inside a word follows it."""
+    return tuple(_tagged_words(standardised, language, language in READ_AS_MANDARIN))
+
+
+def tagged_characters(standardised: str, language: str | None) -> list[str]:
+    """What a character recogniser should write: the normalised text, each tag as one symbol."""
+    symbols: list[str] = []
+    for word in _tagged_words(standardised, language_of(standardised, language), pinyin=False):
+        symbols += [" "] * (not is_han(word)) + ([word] if is_tag(word) else list(word))
+    return symbols[symbols[:1] == [" "] :]
+
+
+def _tagged_words(standardised: str, language: str, pinyin: bool) -> list[str]:
+    text = standardised.rpartition(INSTRUCTION_END)[2]
+    plain, places = _lift_tags(text)
+    spoken = words(normalise(plain, language))
+    tokens = _pinyin(spoken) if pinyin else list(spoken)
+    if not places:
+        return tokens
+    gaps = _word_gaps(plain)
+    cuts = [0, *(gaps[bisect_left(gaps, place)] for place in places), len(plain)]
+    parts = [words(normalise(plain[cuts[i] : cuts[i + 1]], language)) for i in range(len(cuts) - 1)]
+    # A number cut off from its unit may be read in other words than the whole text has.
+    slots = carry(list(accumulate(map(len, parts[:-1]))), [w for p in parts for w in p], spoken)
+    for slot, name in reversed(list(zip(slots, find_tags(text), strict=True))):
+        tokens.insert(slot, f"[{name}]")
+    return tokens
+
+
+def with_tags_of(tagged: str, transcript: str) -> str:
+    """One recogniser's words with another's tags, each put at the nearest gap between words."""
+    guide, places = _lift_tags(tagged)
+    plain, _ = _lift_tags(transcript)
+    gaps = _word_gaps(plain)
+    slots = carry(places, [c.lower() for c in guide], [c.lower() for c in plain])
+    for slot, name in reversed(list(zip(slots, find_tags(tagged), strict=True))):
+        after = bisect_left(gaps, slot)
+        gap = min(gaps[max(after - 1, 0) : after + 1], key=lambda gap: abs(gap - slot))
+        plain = f"{plain[:gap]}[{name}]{plain[gap:]}"
+    return plain
+
+
+def _lift_tags(standardised: str) -> tuple[str, list[int]]:
+    """The text without its tags, and where they stood in it."""
+    parts = STANDARD_TAG.split(standardised)[::2]
+    return "".join(parts), list(accumulate(map(len, parts[:-1])))
+
+
+def _word_gaps(text: str) -> list[int]:
+    return [0, *(i + 1 for i in range(len(text)) if not _INSIDE_A_WORD.match(text, i))]
+
+
+def _pinyin(spoken: list[str]) -> list[str]:
+    """Characters are read in whole runs, whatever spaces or punctuation stood between them."""
+    tokens: list[str] = []
+    for chinese, run in groupby(spoken, is_han):
+        if chinese:
+            from pypinyin.seg.simpleseg import seg  # its dictionaries take a while to load
+
+            tokens += [syllable for word in seg("".join(run)) for syllable in _read(word)]
+        else:
+            tokens += run
+    return tokens
+
+
+@cache
+def _read(word: str) -> list[str]:
+    from pypinyin import Style, lazy_pinyin
+
+    return lazy_pinyin([word], Style.TONE3, neutral_tone_with_five=True)
