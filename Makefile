@@ -8,7 +8,7 @@ install: .venv/.installed
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	"$(BIN)/python" -m pip install --quiet --constraint constraints.txt --editable ".[demo,dev]"
+	"$(BIN)/python" -m pip install --quiet --constraint constraints.txt --editable ".[demo,dev,funasr,speechbrain,llasa,neutts]"
 	touch $@
 
 demo: install

@@ -92,14 +92,14 @@ studies:
       manifest: null  # your own tagged manifest
       demo:
         voices: *voices
-        sentences: {train: 1000, preference: 2000, dev: 480, test: 480}
+        sentences: {train: 1000, preference: 2000, dev: 1500, test: 600}
         tags:
           {breathing: 48, laughter: 20, uhm: 12, sigh: 8, cough: 5, question-en: 3.5, crying: 2, shh: 1.5}
       shard_size: 500
     base:
       splits: [train, preference]
       code_noise: 0.25
-      schedule: {steps: 1000, learning_rate: 2.0e-3, warmup_steps: 20, weight_decay: 0.1}
+      schedule: {steps: 2000, learning_rate: 2.0e-3, warmup_steps: 20, weight_decay: 0.1}
     preference_hours: 1.0
     judge_recogniser:  # other recordings, shape and seed than the one that rewards
       splits: [preference]
@@ -107,7 +107,8 @@ studies:
       schedule: {steps: 1400, learning_rate: 3.0e-3, warmup_steps: 40, weight_decay: 0.1}
     scoring: {tag_judge: trained_judge}
     candidates:
-      {candidates: 8, temperature: 1, top_k: 30, top_p: 0.9, repetition_window: 10, max_tokens: 180}
+      {candidates: 8, temperature: 0.8, top_k: 30, top_p: 0.9, max_tokens: 180,
+       repetition_window: 10, repetition_share: 0.6}
     evaluation:
       sampling: {max_tokens: 180}
     arm_defaults:

@@ -11,6 +11,7 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
 from preftts.data.audio import Waveform
+from preftts.models.protocols import SpeechLM
 
 BIN = Path(sys.executable).parent
 RATE = 16_000
@@ -56,7 +57,7 @@ def preftts(*arguments):
     return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
-class PlainLM:
+class PlainLM(SpeechLM):
     """A transformers model whose whole vocabulary is speech, so that peers can run it too.
 
     A prompt's text is its token ids, and the last id is the end token.
@@ -79,7 +80,7 @@ class PlainLM:
             for parameter in self.module.parameters():
                 parameter.add_(0.2 * torch.randn_like(parameter))
         self.backbone = self.module.model
-        self.end_class = vocab_size - 1
+        self.code_count = vocab_size - 1
 
     def prompt_ids(self, prompt):
         return [int(token) for token in prompt.text.split()]

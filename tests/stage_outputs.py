@@ -31,7 +31,7 @@ TOLERANCE = 2e-3  # processors round differently
 def measure(experiment):
     with tempfile.TemporaryDirectory() as folder:
         texts = {"a": "The old king.", "b": " ".join(f"[{tag}]" for tag in SOUNDS) + " Today."}
-        rows = [vars(Prompt(name, text, "en_US-john-medium")) for name, text in texts.items()]
+        rows = [Prompt(name, text, "en_US-john-medium").row for name, text in texts.items()]
         corpus(Job({"seed": 0}, {"rows": rows}, {}, Path(folder), Path(folder), ComputeConfig(), 1))
         return {
             name: {

@@ -85,6 +85,11 @@ class Experiment:
         self.set("studies.nv", YAML().load(ROOT / "tests" / "toy_nv_study.yaml"))
         return self
 
+    def use(self, name):
+        """Replace the settings with those of another file in `tests`."""
+        shutil.copy(ROOT / "tests" / name, self.folder / "params.yaml")
+        return self
+
     def set(self, key, value):
         path, yaml = self.folder / "params.yaml", YAML()
         section = params = yaml.load(path)

@@ -22,6 +22,19 @@ if workflow.is_main_process:
                 for name in params.names:
                     print(explained(plan.publish, name))
 
+    for target, reports in plan.reports.items():
+
+        rule:
+            name:
+                target
+            localrule: True
+            input:
+                plan.markers(reports.values()),
+            params:
+                target=target,
+            run:
+                print(explained(plan.report, params.target))
+
     rule share:
         localrule: True
         run:

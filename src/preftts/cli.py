@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, chdir
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, TypeVar
@@ -10,7 +11,8 @@ from typing import Annotated, TypeVar
 import typer
 
 from preftts.data.json_lines import Row, encode_rows
-from preftts.data.manifest import read_manifest, relocated_row
+from preftts.data.manifest import MAX_TEXT_LENGTH, read_manifest, relocated_row
+from preftts.data.records import Prompt
 from preftts.errors import InputError
 from preftts.files import write_atomically
 from preftts.preference.records import (
@@ -21,11 +23,10 @@ from preftts.preference.records import (
     Margins,
     PairRule,
     Rejected,
-    Strategy,
 )
 from preftts.preference.scores_file import read_scores
 from preftts.preference.sets import select
-from preftts.scoring.registry import DEFAULT_RECOGNISER, METRICS, PitchTracker
+from preftts.scoring.registry import DEFAULT_RECOGNISER, METRICS, PitchTracker, check_metric
 from preftts.text.error_rates import Counting, Rule
 from preftts.text.tags import DEFAULT_TAGS, Tags
 
@@ -40,6 +41,11 @@ PAPER_METRICS = ",".join(MPO_AXES)
 
 Name = TypeVar("Name", bound=str)
 Manifest = Annotated[Path, typer.Argument(help="A JSON Lines manifest.")]
+Arm = Annotated[str, typer.Argument(help="An arm, or base, sft or pretrained; or STUDY.ARM.")]
+CheckpointCount = Annotated[
+    int | None, typer.Option(help="A saved step or epoch. Default: the one that tables report.")
+]
+ExperimentFolder = Annotated[Path, typer.Option(help="The folder with params.yaml.")]
 Out = Annotated[Path | None, typer.Option(help="File to write. Default: standard output.")]
 
 
@@ -65,14 +71,19 @@ def score(
     asr: Annotated[
         str | None,
         typer.Option(
-            help="whisper:MODEL, ctc:MODEL or trained:FOLDER. "
+            help="KIND:MODEL, such as whisper:, ctc:, paraformer:, sensevoice: or nv_asr:. "
             f"Default: a row's own transcript, or else {DEFAULT_RECOGNISER}."
         ),
     ] = None,
     transcript_field: Annotated[
         str | None, typer.Option(help="Where every row has its transcript, if not `transcript`.")
     ] = None,
-    speaker: Annotated[str, typer.Option(help="The speaker encoder.")] = "resemblyzer",
+    speaker: Annotated[
+        str, typer.Option(help="resemblyzer, or wavlm_large:, xvector: or ecapa: and a model.")
+    ] = "resemblyzer",
+    quality: Annotated[
+        list[str] | None, typer.Option(help="A quality scorer's weights, such as utmos:FILE.")
+    ] = None,
     pitch: Annotated[
         PitchTracker, typer.Option(help="harvest follows ESPnet; dio is much cheaper.")
     ] = "harvest",
@@ -87,7 +98,7 @@ def score(
     """Add error rates, similarity, pitch error or quality to each row of a manifest."""
     from preftts.scoring.manifests import ScoreOptions, score_manifest, summarise
 
-    wanted = _names(metrics, METRICS)
+    wanted = list(dict.fromkeys(check_metric(name.strip().lower()) for name in metrics.split(",")))
     _check_out(out, manifest)
     if asr and transcript_field:
         raise InputError("give --asr or --transcript-field, not both")
@@ -96,7 +107,9 @@ def score(
     except ValueError as error:
         raise InputError(str(error)) from error
     utterances = read_manifest(manifest)
-    options = ScoreOptions(wanted, counting, asr, transcript_field, speaker, pitch, device)
+    options = ScoreOptions(
+        wanted, counting, asr, transcript_field, speaker, quality or [], pitch, device
+    )
     scores = score_manifest(utterances, options)
     rows = [{"id": u.prompt.id} | u.row | new for u, new in zip(utterances, scores, strict=True)]
     _write(rows, out)
@@ -106,7 +119,7 @@ def score(
 @app.command()
 def pairs(
     scores: Annotated[Path, typer.Argument(help="Rows with id, prompt_id and the metrics.")],
-    strategy: Strategy = "mpo",
+    strategy: Annotated[str, typer.Option(help="mpo, single, combined or a plug-in.")] = "mpo",
     metrics: Annotated[str, typer.Option(help=f"Any of {', '.join(AXES)}.")] = PAPER_METRICS,
     gate: Annotated[float, typer.Option(help="Highest CER of a preferred clip.")] = PairRule.gate,
     gate_metric: GateMetric = PairRule.gate_metric,
@@ -140,6 +153,61 @@ def pairs(
     selection = select(read_scores(scores, rule), rule)
     _write([asdict(found) for found in selection.sets], out)
     print(selection.summary(), file=sys.stderr)
+
+
+@app.command()
+def export(
+    arm: Arm,
+    out: Annotated[Path, typer.Argument(help="The folder to create.")],
+    checkpoint: CheckpointCount = None,
+    experiment: ExperimentFolder = Path(),
+) -> None:
+    """Write an arm's model as the folder that its own inference code loads."""
+    if out.exists():
+        raise InputError(f"{out} exists already")
+    _check_out(out := out.absolute(), experiment)
+    with _inside(experiment):
+        from preftts.pipeline.trained_arm import TrainedArm
+
+        TrainedArm.find(arm, checkpoint).export(out)
+
+
+@app.command()
+def synthesize(
+    arm: Arm,
+    text: str,
+    out: Annotated[Path, typer.Option(help="A .wav, .flac or .ogg file to write.")],
+    prompt_audio: Annotated[Path | None, typer.Option(help="A clip of the voice.")] = None,
+    prompt_text: Annotated[str, typer.Option(help="What that clip says.")] = "",
+    speaker: Annotated[str | None, typer.Option(help="For a model without voice prompts.")] = None,
+    seed: int = 0,
+    checkpoint: CheckpointCount = None,
+    experiment: ExperimentFolder = Path(),
+) -> None:
+    """Speak a text with an arm, sampled as in the tables."""
+    from preftts.data.audio import FORMATS
+    from preftts.data.check import read_recording
+
+    if out.suffix.lower() not in FORMATS:
+        raise InputError(f"{out}: --out must end in one of {', '.join(FORMATS)}")
+    if not text.strip() or len(text) > MAX_TEXT_LENGTH:
+        raise InputError(f"the text must have 1 to {MAX_TEXT_LENGTH} characters")
+    _check_out(out := out.absolute(), prompt_audio or experiment)
+    voice = read_recording(prompt_audio, "--prompt-audio") if prompt_audio else None
+    with _inside(experiment):
+        from preftts.pipeline.trained_arm import TrainedArm
+
+        prompt = Prompt("the text", text.strip(), speaker)
+        audio, truncated = TrainedArm.find(arm, checkpoint).speak(prompt, voice, prompt_text, seed)
+    write_atomically(out, audio.to_file(FORMATS[out.suffix.lower()]))
+    cut = ", cut at the length cap" if truncated else ""
+    print(f"{out}: {audio.seconds:.2f} s{cut}", file=sys.stderr)
+
+
+def _inside(experiment: Path) -> AbstractContextManager[None]:
+    if not (experiment / "params.yaml").is_file():
+        raise InputError(f"{experiment.absolute()} has no params.yaml: give --experiment")
+    return chdir(experiment)
 
 
 def _read_tags(path: Path | None) -> Tags:
@@ -179,6 +247,7 @@ def _write(rows: Sequence[Row], out: Path | None) -> None:
 
 def main() -> None:
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     try:
         app()
     except InputError as error:

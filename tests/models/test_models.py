@@ -69,7 +69,7 @@ def test_padding_does_not_reach_a_clip():
 
 def test_a_saved_model_keeps_its_vocabulary(tmp_path):
     prompts = [Prompt("a", "the old king", "ann"), Prompt("b", "the old queen", "bob")]
-    LlamaSpeechLM.untrained(LlamaShape(1, 8, 2, 8), prompts, torch.randn(10, 4)).save(tmp_path)
+    LlamaSpeechLM.untrained(LlamaShape(1, 8, 2, 8), prompts, 10, torch.randn(10, 4)).save(tmp_path)
     model = LlamaSpeechLM.load(tmp_path)
     speaker, *words, start = model.prompt_ids(Prompt("c", "The old queen", "bob"))
     assert (model.end_class, start, speaker, len(words)) == (10, 11, 13, 3)

@@ -45,7 +45,7 @@ def test_shipped_settings_are_valid(path):
         ("arms.a/b", {}, "should match pattern"),
         ("arms.sft", {}, "a built-in row"),
         ("tables.table2.arms", ["sft", "mop"], "no arm is called 'mop'"),
-        ("scoring.judge", "wisper:x", "unknown scorer"),
+        ("scoring.judge", "wisper:x", "unknown recogniser"),
     ],
 )
 def test_a_bad_setting_is_named_once(experiment, key, value, message):

@@ -38,5 +38,5 @@ def test_other_weights_are_refused(tmp_path):
     other = original.__file__.replace("dnsmos.py", "dnsmos_models/model_v8.onnx")
     (tmp_path / "text.onnx").write_text("not a model")
     for path in (other, tmp_path / "text.onnx", tmp_path):
-        with pytest.raises(InputError, match="DNSMOS"):
+        with pytest.raises(InputError, match=r"DNSMOS|holds no"):
             load_quality_scorer(f"dnsmos:{path}", "cpu")

@@ -16,7 +16,7 @@ EXAMPLES = [Example(torch.tensor([1, 2]), torch.tensor([n, n + 1, 23])) for n in
 
 
 def members(model):
-    logprobs = frozen_logprobs(model, EXAMPLES, 8)
+    logprobs = frozen_logprobs(model, EXAMPLES, 8, Run())
     return [Member(*member) for member in zip(EXAMPLES, logprobs, strict=True)]
 
 
@@ -85,4 +85,6 @@ def test_the_rate_warms_up_then_decays():
 def test_divergence_stops_training():
     module = torch.nn.Linear(1, 1)
     with pytest.raises(InputError, match="diverged at step 1"):
-        fit(module, lambda _: {"loss": module.weight.sum() * math.inf}, 1, Schedule(3, 0.1), Run())
+        fit(
+            module, lambda _: [{"loss": module.weight.sum() * math.inf}], 1, Schedule(3, 0.1), Run()
+        )

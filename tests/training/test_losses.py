@@ -7,6 +7,7 @@ from builders import PlainLM
 
 from preftts.data.records import Candidate, Prompt
 from preftts.training.logprobs import Example, frozen_logprobs, sequence_logprobs
+from preftts.training.loop import Run
 from preftts.training.losses import PairLogprobs, preference_loss
 from preftts.training.settings import PreferenceLoss
 
@@ -54,7 +55,7 @@ def test_logprobs_match_transformers_and_ignore_padding():
         mean = model.module(torch.tensor([prompt + speech]), labels=labels).loss
         expected.append(-mean.item() * len(speech))
     examples = [example(model, " ".join(map(str, prompt)), codes) for prompt, codes in cases]
-    assert frozen_logprobs(model, examples, batch_size=3) == pytest.approx(expected, abs=1e-4)
+    assert frozen_logprobs(model, examples, 3, Run()) == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize(("dpo_weight", "ce_weight"), [(10, 1), (1, 0.2), (1, 0)])
@@ -94,7 +95,7 @@ def test_loss_and_gradients_match_trl(tmp_path, dpo_weight, ce_weight):
     examples = [example(model, row[0], row[side]) for side in (1, 2) for row in rows]
     loss = preference_loss(
         PairLogprobs(*sequence_logprobs(model, examples).chunk(2)),
-        PairLogprobs(*torch.tensor(frozen_logprobs(reference, examples, 4)).chunk(2)),
+        PairLogprobs(*torch.tensor(frozen_logprobs(reference, examples, 4, Run())).chunk(2)),
         chosen_tokens=9,
         settings=PreferenceLoss(dpo_weight, ce_weight, 0.1, "token_mean"),
     )["loss"]

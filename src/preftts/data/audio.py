@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from preftts.errors import InputError
 
+FORMATS = {".wav": "WAV", ".flac": "FLAC", ".ogg": "OGG"}
 SILENCE_PEAK = 1e-4  # three steps of 16-bit audio
 MAX_SECONDS = 90  # aligning two clips takes memory in the product of their lengths
 
@@ -33,11 +34,19 @@ class Waveform:
             return self
         return Waveform(soxr.resample(self.samples, self.rate, rate), rate)
 
+    def at_least(self, seconds: float) -> "Waveform":
+        """Lengthened with silence, for a network whose front end needs more."""
+        missing = max(0, int(seconds * self.rate) - len(self.samples))
+        return Waveform(np.pad(self.samples, (0, missing)), self.rate)
+
     def to_flac(self) -> bytes:
-        """16-bit FLAC. An empty waveform becomes one zero, since FLAC cannot hold none."""
+        return self.to_file("FLAC")
+
+    def to_file(self, kind: str) -> bytes:
+        """16 bits, or Vorbis. An empty waveform becomes one zero, since FLAC cannot hold none."""
         samples = self.samples if len(self.samples) else np.zeros(1, np.float32)
         buffer = io.BytesIO()
-        soundfile.write(buffer, np.clip(samples, -1, 1), self.rate, "PCM_16", format="FLAC")
+        soundfile.write(buffer, np.clip(samples, -1, 1), self.rate, format=kind)
         return buffer.getvalue()
 
 

@@ -1,5 +1,6 @@
 """The records that pass between stages."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -7,6 +8,15 @@ from typing import Any, Literal, get_args
 Split = Literal["train", "preference", "dev", "test"]
 SPLITS: tuple[Split, ...] = get_args(Split)
 HELD_OUT: tuple[Split, ...] = ("dev", "test")
+INSTRUCTION_END = "<|endofprompt|>"  # what stands before it conditions the model, and is not said
+
+
+@dataclass(frozen=True)
+class Voice:
+    """A clip whose voice the model is to continue in."""
+
+    text: str  # empty if it is not known
+    codes: Sequence[int]
 
 
 @dataclass(frozen=True)
@@ -17,6 +27,11 @@ class Prompt:
     text: str
     speaker: str | None = None
     language: str | None = None
+    voice: Voice | None = None
+
+    @property
+    def row(self) -> dict[str, str | None]:
+        return {name: getattr(self, name) for name in ("id", "text", "speaker", "language")}
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from preftts.evaluation.render import TITLES, page_scale
+from preftts.evaluation.render import page_scale, title
 from preftts.evaluation.tables import Table
 
 
@@ -26,7 +26,7 @@ def plot_by_step(
         axes.plot(steps, [value.mean * scale for value in values], marker="o", label=arm)
         lows, highs = zip(*((v.low * scale, v.high * scale) for v in values), strict=True)
         axes.fill_between(steps, lows, highs, alpha=0.2)
-    axes.set(xlabel=f"Training {unit}", ylabel=f"{TITLES[metric]}, with 95% interval")
+    axes.set(xlabel=f"Training {unit}", ylabel=f"{title(metric)}, with 95% interval")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.legend(frameon=False)
     figure.savefig(path, dpi=130)
@@ -42,6 +42,6 @@ def plot_scatter(table: Table, across: str, up: str, path: Path) -> None:
             means.append(value.mean * scale)
             bars.append([[scale * abs(end - value.mean)] for end in (value.low, value.high)])
         axes.errorbar(means[0], means[1], bars[1], bars[0], "o", elinewidth=0.7, label=arm)
-    axes.set(xlabel=f"{TITLES[across]}, with 95% intervals", ylabel=TITLES[up])
+    axes.set(xlabel=f"{title(across)}, with 95% intervals", ylabel=title(up))
     axes.legend(frameon=False)
     figure.savefig(path, dpi=130)

@@ -23,6 +23,7 @@ TITLES = {
     "dnsmos": "DNSMOS",
     "dnsmos_sig": "DNSMOS SIG",
     "dnsmos_bak": "DNSMOS BAK",
+    "utmos": "UTMOS",
     "broken": "Broken %",
 }
 DECIMALS_IN_DATA = 6
@@ -66,7 +67,7 @@ def as_markdown(
     parts = [
         f"# {name}",
         f"Means over {table.prompts} prompts, with 95% bootstrap intervals.",
-        _grid(_means(table), table.metrics, "github"),
+        means_as_markdown(table),
         f"Change from `{table.baseline}`, paired by prompt:",
         _grid(changes, table.metrics, "github"),
     ]
@@ -83,6 +84,10 @@ def as_markdown(
     ]
     parts.append("\n".join(f"- {note}" for note in [*notes, *left_out]))
     return "\n\n".join(parts) + "\n"
+
+
+def means_as_markdown(table: Table) -> str:
+    return _grid(_means(table), table.metrics, "github")
 
 
 def tags_as_csv(tags: TagsByArm) -> str:
@@ -104,8 +109,12 @@ def as_latex(table: Table) -> str:
     return _grid(_means(table), table.metrics, "latex_booktabs") + "\n"
 
 
+def title(metric: str) -> str:
+    return TITLES.get(metric, metric)
+
+
 def page_scale(metric: str) -> int:
-    return 100 if TITLES[metric].endswith("%") else 1
+    return 100 if title(metric).endswith("%") else 1
 
 
 def _means(table: Table) -> list[list[str]]:
@@ -116,7 +125,7 @@ def _means(table: Table) -> list[list[str]]:
 
 
 def _grid(rows: Sequence[Sequence[str]], metrics: Sequence[str], style: str) -> str:
-    headers = ["Arm", *(TITLES[metric] for metric in metrics)]
+    headers = ["Arm", *map(title, metrics)]
     return str(tabulate(rows, headers, tablefmt=style, disable_numparse=bool(rows)))
 
 

@@ -1,30 +1,33 @@
-"""The LLaMA speech model that the workflow builds: speaker token, text, then codes."""
+"""The LLaMA speech model that the workflow builds: a speaker or voice prompt, text, then codes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import torch
 from tokenizers import AddedToken, Tokenizer, decoders, normalizers, pre_tokenizers
 from tokenizers.models import BPE
 from tokenizers.trainers import BpeTrainer
 from torch import Tensor
-from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedModel
+from transformers import LlamaConfig, LlamaForCausalLM
 
 from preftts.data.records import Prompt
 from preftts.errors import InputError
+from preftts.models.protocols import SpeechLM
 from preftts.models.settings import LlamaShape
-from preftts.text.tags import plain_tags
+from preftts.models.text_tokens import tags_of
+from preftts.weights import fetch, from_pretrained
 
 
-class LlamaSpeechLM:
+class LlamaSpeechLM(SpeechLM):
     """Ids run: codes, end, start of speech, speakers, text, then what was added later."""
 
     def __init__(self, module: LlamaForCausalLM, tokenizer: Tokenizer) -> None:
-        self.module = module
+        self.module = self.lm = module
+        self.backbone = module.model
         self.tokenizer = tokenizer
-        self.end_class: int = module.config.to_dict()["eos_token_id"]
-        self._start_id = self.end_class + 1
+        self.code_count = module.config.to_dict()["eos_token_id"]
+        self._start_id = self.code_count + 1
         speakers = module.config.speakers
         self._speaker_ids: dict[str, int] = {
             name: self._start_id + 1 + i for i, name in enumerate(speakers)
@@ -32,11 +35,14 @@ class LlamaSpeechLM:
         self._first_text_id: int = self._start_id + 1 + len(speakers)
 
     @classmethod
-    def untrained(cls, shape: LlamaShape, prompts: Sequence[Prompt], codebook: Tensor) -> Self:
+    def untrained(
+        cls, shape: LlamaShape, prompts: Sequence[Prompt], codes: int, codebook: Tensor | None
+    ) -> Self:
         """A model for these prompts' text and speakers, drawn from torch's global generator."""
         tokenizer = _train_tokenizer((prompt.text for prompt in prompts), shape.text_tokens)
-        speakers = sorted({prompt.speaker for prompt in prompts if prompt.speaker is not None})
-        codes = len(codebook)
+        speakers = sorted(
+            {prompt.speaker for prompt in prompts if prompt.speaker and not prompt.voice}
+        )
         config = LlamaConfig.from_dict(
             {
                 "vocab_size": codes + 2 + len(speakers) + tokenizer.get_vocab_size(),
@@ -50,6 +56,8 @@ class LlamaSpeechLM:
             }
         )
         module = LlamaForCausalLM(config)
+        if codebook is None:
+            return cls(module.eval(), tokenizer)
         # Codes that sound alike start alike, which a small corpus could not teach.
         projected = (codebook - codebook.mean(0)) @ torch.randn(codebook.shape[1], shape.width)
         projected *= config.initializer_range / projected.std()
@@ -60,32 +68,35 @@ class LlamaSpeechLM:
 
     @classmethod
     def load(cls, folder: Path, device: str = "cpu") -> Self:
-        module = LlamaForCausalLM.from_pretrained(folder, dtype=torch.float32, device_map=device)
+        module = from_pretrained(LlamaForCausalLM, str(folder)).to(device)
         return cls(module, Tokenizer.from_file(str(folder / "tokenizer.json")))
 
     def save(self, folder: Path) -> None:
-        self.module.save_pretrained(folder)
+        self.lm.save_pretrained(folder)
         self.tokenizer.save(str(folder / "tokenizer.json"))
 
-    def learn_names(self, prompts: Sequence[Prompt]) -> None:
-        tags = sorted({tag for prompt in prompts for tag in plain_tags(prompt.text)})
-        voices = sorted({p.speaker for p in prompts if p.speaker} - set(self._speaker_ids))
-        self.tokenizer.add_tokens(
+    def learn_names(self, prompts: Sequence[Prompt]) -> bool:
+        tags = tags_of(prompts)
+        voices = sorted(
+            {p.speaker for p in prompts if p.speaker and not p.voice} - set(self._speaker_ids)
+        )
+        added: int = self.tokenizer.add_tokens(
             [AddedToken(tag, lstrip=True, normalized=False) for tag in tags]
             + [AddedToken(_speaker_token(voice), normalized=False) for voice in voices]
         )
         size = self._first_text_id + self.tokenizer.get_vocab_size()
-        self.module.resize_token_embeddings(size, mean_resizing=False)
-
-    @property
-    def backbone(self) -> PreTrainedModel:
-        layers: PreTrainedModel = self.module.model
-        return layers
+        self.lm.resize_token_embeddings(size, mean_resizing=False)
+        return added > 0
 
     def prompt_ids(self, prompt: Prompt) -> list[int]:
+        if voice := prompt.voice:
+            text = self._text_ids(voice.text) + self._text_ids(prompt.text)
+            return [*text, self._start_id, *voice.codes]
         speaker = [] if prompt.speaker is None else [self._speaker_id(prompt.speaker, prompt.id)]
-        text = [self._first_text_id + token for token in self.tokenizer.encode(prompt.text).ids]
-        return [*speaker, *text, self._start_id]
+        return [*speaker, *self._text_ids(prompt.text), self._start_id]
+
+    def _text_ids(self, text: str) -> list[int]:
+        return [self._first_text_id + token for token in self.tokenizer.encode(text).ids]
 
     def _speaker_id(self, speaker: str, prompt_id: str) -> int:
         if speaker in self._speaker_ids:
@@ -99,10 +110,14 @@ class LlamaSpeechLM:
         return codes
 
     def embed(self, ids: Tensor) -> Tensor:
-        return torch.embedding(self.module.model.embed_tokens.weight, ids)
+        return torch.embedding(self.lm.model.embed_tokens.weight, ids)
 
     def head(self) -> tuple[Tensor, Tensor | None]:
-        return self.module.lm_head.weight[: self.end_class + 1], None
+        return self.lm.lm_head.weight[: self.code_count + 1], None
+
+
+def load(source: str, options: Mapping[str, Any], device: str) -> LlamaSpeechLM:
+    return LlamaSpeechLM.load(fetch(source), device)
 
 
 def _speaker_token(speaker: str) -> str:

@@ -1,5 +1,6 @@
 """What the sampler, the trainer and the workflow need from a model and a codec."""
 
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
@@ -14,29 +15,34 @@ if TYPE_CHECKING:
 
 
 class SpeechLM(Protocol):
-    """A causal decoder that continues a prompt with codes.
+    """A causal decoder that continues a prompt with codes. Subclass it to get the defaults.
 
     Input ids are the model's own, and need not index one table. The head has one class per
-    code, then the end token; any class after that also stops decoding.
+    code; any class after those stops decoding.
     """
 
-    @property
-    def module(self) -> nn.Module:
-        """Everything that is trained and moved between devices."""
-
-    @property
-    def backbone(self) -> PreTrainedModel:
-        """The Llama or Qwen2 layers, from embeddings to normalised hidden states."""
+    module: nn.Module  # everything that is trained and moved between devices
+    backbone: PreTrainedModel  # Llama or Qwen2 layers, from embeddings to normalised states
+    code_count: int
 
     @property
     def end_class(self) -> int:
-        """The head's class for the end token, which is also the number of codes."""
+        """The head's class that training teaches as the end."""
+        return self.code_count
 
     def prompt_ids(self, prompt: Prompt) -> list[int]:
         """Input ids up to the position that predicts the first code."""
 
-    def learn_names(self, prompts: Sequence[Prompt]) -> None:
-        """Add a token for each tag or speaker of the prompts that has none, before fine-tuning."""
+    def length_limits(self, prompt: Prompt) -> tuple[int, int]:
+        """The fewest and the most codes that the model may give for a prompt."""
+        return 0, sys.maxsize
+
+    def knows_tag(self, spelling: str) -> bool:
+        return True
+
+    def learn_names(self, prompts: Sequence[Prompt]) -> bool:
+        """Add a token for each of the prompts' tags and speakers that has none; say if any was."""
+        return False
 
     def code_ids(self, codes: Tensor) -> Tensor:
         """The input ids of codes."""
@@ -46,14 +52,28 @@ class SpeechLM(Protocol):
     def head(self) -> tuple[Tensor, Tensor | None]:
         """Weight [classes, width] and bias of the speech-only output layer."""
 
-    def save(self, folder: Path) -> None: ...
+    def save(self, folder: Path) -> None:
+        """Write what the backend's loader takes as its source."""
+
+    def export(self, folder: Path, source: str) -> None:
+        """Write what the model's own inference code loads. `source` is the released model."""
+        self.save(folder)
 
 
 class Codec(Protocol):
     """Audio to one stream of codes, and back."""
 
-    def encode(self, waveform: "Waveform", shifts: int = 1) -> list[list[int]]:
-        """Codes of the clip at `shifts` offsets within one code, starting with none."""
+    @property
+    def code_count(self) -> int: ...
 
-    def decode(self, codes: Sequence[int]) -> "Waveform":
-        """Audio of any number of codes, zero included."""
+    def encode(self, waveform: "Waveform", shifts: int = 1) -> list[list[int]]:
+        """Codes of the clip at up to `shifts` offsets within one code, starting with none."""
+
+    def decode(self, codes: Sequence[int], voice: "Waveform | None" = None) -> "Waveform":
+        """Audio of any number of codes, zero included. Some codecs take the timbre from `voice`."""
+
+
+def speech_codes(codes: Sequence[int], codec: Codec) -> list[int]:
+    """The codes before any stop token, which no vocoder can render."""
+    stops = (index for index, code in enumerate(codes) if code >= codec.code_count)
+    return list(codes[: next(stops, None)])

@@ -1,9 +1,9 @@
 """A single-codebook codec at 25 codes a second: k-means over stacked WORLD frames."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -13,7 +13,9 @@ from torch import Tensor
 from preftts.data.audio import Waveform
 from preftts.models import vocoder
 from preftts.models.conv import ConvStack, stack_frames
+from preftts.models.protocols import speech_codes
 from preftts.models.settings import CODEC_RATE
+from preftts.weights import fetch_file
 
 FRAMES_PER_CODE = 4
 
@@ -35,6 +37,10 @@ class WorldCodec:
         save_file(tensors, folder / "codebook.safetensors")
         self.refiner.save(folder / "refiner.safetensors")
 
+    @property
+    def code_count(self) -> int:
+        return len(self.codebook)
+
     def quantise(self, vectors: Tensor) -> Tensor:
         return torch.cdist(vectors, self.codebook).argmin(1)
 
@@ -48,11 +54,15 @@ class WorldCodec:
         return [self.quantise(code_vectors(frames, offset)).tolist() for offset in offsets]
 
     @torch.inference_mode()
-    def decode(self, codes: Sequence[int]) -> Waveform:
-        if not codes:
+    def decode(self, codes: Sequence[int], voice: Waveform | None = None) -> Waveform:
+        if not (codes := speech_codes(codes, self)):
             return Waveform(np.zeros(0, np.float32), CODEC_RATE)
         frames = self.refine(self.codebook[None, list(codes)]).reshape(-1, vocoder.FRAME_SIZE)
         return vocoder.synthesise((frames * self.scale + self.mean).numpy())
+
+
+def load(source: str, options: Mapping[str, Any], device: str) -> WorldCodec:
+    return WorldCodec.load(fetch_file(source, "codebook.safetensors").parent)
 
 
 def code_vectors(frames: Tensor, offset: int = 0) -> Tensor:

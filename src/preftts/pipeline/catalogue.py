@@ -40,6 +40,8 @@ STAGES = {
     "subset": _stage("views", 1),
     "select": _stage("views", 1),
     "respell": _stage("views", 1),
+    "condition": _stage("views", 1),
+    "released": _stage("runs", 1),
     "codec": _stage("codec", 1, from_scratch=True),
     "encode": _stage("codec", 1),
     "recogniser": _stage("recogniser", 1, from_scratch=True),
@@ -57,6 +59,8 @@ STAGES = {
     "reference": _stage("training", 1),
     "train": _stage("training", 1),
     "table": _stage("table", None),
+    "trial": _stage("trial", 1),
+    "forecast": _stage("forecast", None),
 }
 
 

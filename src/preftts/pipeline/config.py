@@ -1,6 +1,6 @@
 """The typed contents of `params.yaml`. An unknown key is an error."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -21,23 +21,26 @@ from preftts.demo.sentences import MAX_SENTENCES
 from preftts.demo.tagging import SoundTag
 from preftts.errors import InputError
 from preftts.evaluation.papers import PAPER_TABLES
+from preftts.models.registry import CODECS, MODELS, USUAL_CODECS
 from preftts.models.settings import ConvShape, LlamaShape
 from preftts.pipeline.catalogue import STAGES
 from preftts.preference.records import PairRule
 from preftts.sampling.settings import Sampling
 from preftts.scoring.registry import (
+    QUALITY_SCORERS,
     RECOGNISERS,
     SPEAKER_ENCODERS,
-    Metric,
     PitchTracker,
-    parse_name,
+    check_metric,
+    check_scorer,
+    quality_scorers_for,
 )
 from preftts.text.error_rates import TAG_RATES, Rule
 from preftts.text.tags import DEFAULT_TAGS, Tags
-from preftts.training.settings import PreferenceLoss, Schedule
+from preftts.training.settings import Lora, Precision, PreferenceLoss, Schedule
 
 BUILT_IN_ROWS = ("sft", "pretrained", "resynthesis", "recordings")
-RESERVED_TARGETS = ("all", "share", *STAGES)
+RESERVED_TARGETS = ("all", "share", "preflight", "pilot", *STAGES)
 TRAINED_RECOGNISERS = {"trained": "recogniser", "trained_judge": "judge_recogniser"}
 INHERITED_WHOLE = ("data", "arm_defaults")
 INHERITED_BY_KEY = ("tags", "recogniser", "judge_recogniser", "scoring", "candidates", "evaluation")
@@ -47,27 +50,22 @@ Name = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,63}$")]
 PiperVoice = Annotated[str, Field(pattern=r"^[a-z]+_[A-Z]+-\w+-\w+$")]
 
 
-def _known_recogniser(name: str) -> str:
-    if name not in TRAINED_RECOGNISERS:
-        kind, source = _parsed(name, RECOGNISERS)
-        if not source:
-            raise ValueError(f"write {kind}:NAME_OR_FOLDER")
-    return name
+def _checked(check: Callable[[str], object]) -> AfterValidator:
+    def validate(name: str) -> str:
+        try:
+            check(name)
+        except InputError as error:
+            raise ValueError(str(error)) from error
+        return name
+
+    return AfterValidator(validate)
 
 
-def _known_speaker_encoder(name: str) -> str:
-    _parsed(name, SPEAKER_ENCODERS)
-    return name
-
-
-def _parsed(name: str, kinds: Mapping[str, str]) -> tuple[str, str]:
-    try:
-        return parse_name(name, kinds)
-    except InputError as error:
-        raise ValueError(str(error)) from error
-
-
-RecogniserName = Annotated[str, AfterValidator(_known_recogniser)]
+RecogniserName = Annotated[
+    str, _checked(lambda name: name in TRAINED_RECOGNISERS or check_scorer(name, RECOGNISERS))
+]
+SpeakerEncoderName = Annotated[str, _checked(lambda name: check_scorer(name, SPEAKER_ENCODERS))]
+Metric = Annotated[str, _checked(check_metric)]
 TrainingSplits = Annotated[list[Literal["train", "preference"]], Field(min_length=1)]
 
 
@@ -103,10 +101,12 @@ class DataConfig(Section):
 
 
 class CodecConfig(Section):
-    codes: int = Field(1024, ge=2)
+    load: Annotated[str, _checked(CODECS.parse)] | None = None
+    options: dict[str, Any] = {}
+    codes: int = Field(default=1024, ge=2)
     max_clips: PositiveInt = 800
     refiner: ConvShape = ConvShape()
-    schedule: Schedule
+    schedule: Schedule | None = None
 
 
 class RecogniserConfig(Section):
@@ -120,6 +120,7 @@ class PhaseConfig(Section):
     splits: TrainingSplits = ["train"]
     code_noise: float = Field(0.0, ge=0, lt=1)
     schedule: Schedule
+    lora: Lora | None = None
 
 
 class BaseConfig(PhaseConfig):
@@ -127,18 +128,38 @@ class BaseConfig(PhaseConfig):
 
 
 class ModelConfig(Section):
+    load: Annotated[str, _checked(MODELS.parse)] | None = None
+    options: dict[str, Any] = {}
+    voice_prompts: bool | None = None
+    voice_pool: Path | None = None
+    precision: Precision = "float32"
     shape: LlamaShape = LlamaShape()
     shifts: int = Field(4, ge=1, le=4)
-    pretrain: PhaseConfig
-    sft: PhaseConfig
+    pretrain: PhaseConfig | None = None
+    sft: PhaseConfig | None = None
+
+    @property
+    def takes_voices(self) -> bool:
+        return (
+            bool(self.load or self.voice_pool) if self.voice_prompts is None else self.voice_prompts
+        )
+
+    @model_validator(mode="after")
+    def _has_one_origin(self) -> Self:
+        if bool(self.load) == bool(self.pretrain):
+            raise ValueError("give either `load`, for a released model, or `pretrain`")
+        if self.pretrain and self.pretrain.lora:
+            raise ValueError("pretraining takes no lora")
+        return self
 
 
 class ScoringConfig(Section):
     reward: RecogniserName = "trained"
     judge: RecogniserName
     tag_judge: RecogniserName | None = None
-    speaker: Annotated[str, AfterValidator(_known_speaker_encoder)] = "resemblyzer"
+    speaker: SpeakerEncoderName = "resemblyzer"
     pitch: PitchTracker = "harvest"
+    quality: list[Annotated[str, _checked(QUALITY_SCORERS.parse)]] = []
 
 
 class EvaluationConfig(Section):
@@ -152,6 +173,7 @@ class ArmConfig(Section):
     min_sets: PositiveInt = 1
     loss: PreferenceLoss = PreferenceLoss()
     schedule: Schedule
+    lora: Lora | None = None
     checkpoints: list[PositiveInt] = []
     reported: PositiveInt | None = None  # the step or epoch that stands for the arm in tables
 
@@ -199,6 +221,11 @@ class TableConfig(Section):
         return self
 
 
+class WorkerConfig(Section):
+    python: str
+    checkout: str
+
+
 class ComputeConfig(Section):
     """Settings that change speed but no artifact's id."""
 
@@ -206,6 +233,9 @@ class ComputeConfig(Section):
     sampling_batch: PositiveInt = 256
     scoring_batch: PositiveInt = 32
     resume_seconds: NonNegativeFloat = 60.0
+    batch_tokens: PositiveInt | None = 8192
+    gradient_checkpointing: bool = False
+    worker: WorkerConfig | None = None
 
 
 class Study(Section):
@@ -239,6 +269,17 @@ class Study(Section):
     @property
     def uses_tags(self) -> bool:
         return bool(self.tags or self.rewards_tags or self.judges_tags)
+
+    @property
+    def model_rows(self) -> list[str]:
+        """The rows of a table that a model speaks."""
+        return [*(["base"] if self.base else []), "sft", "pretrained", *self.arms]
+
+    @property
+    def quality_scorers(self) -> list[str]:
+        metrics = [metric for table in self.tables.values() for metric in table.metrics]
+        metrics += [metric for arm in self.arms.values() for metric in arm.pairs.measures]
+        return quality_scorers_for(metrics, self.scoring.quality)
 
     def trained(self, scorer: str) -> RecogniserConfig | None:
         """The settings of a recogniser that the workflow trains; None for any other."""
@@ -276,6 +317,10 @@ class Study(Section):
                 for arm in table.arms
                 if arm not in (*self.arms, *built_in)
             ]
+        try:
+            _ = self.quality_scorers
+        except InputError as error:
+            problems.append(f"scoring.quality: {error}")
         if problems:
             raise ValueError("; ".join(problems))
         return self
@@ -285,7 +330,7 @@ class Config(Study):
     """The first study, with the codec and model that every further one starts from."""
 
     seed: NonNegativeInt = Field(0, lt=2**32)
-    codec: CodecConfig
+    codec: CodecConfig = CodecConfig()
     model: ModelConfig
     compute: ComputeConfig = ComputeConfig()
     studies: dict[Name, Study] = {}
@@ -293,6 +338,22 @@ class Config(Study):
     @property
     def all_studies(self) -> list[Study]:
         return [self, *self.studies.values()]
+
+    @property
+    def codec_name(self) -> str | None:
+        """None if the workflow trains the codec."""
+        kind, _, source = (self.model.load or "").partition(":")
+        return self.codec.load or USUAL_CODECS.get(kind, "").replace("{source}", source) or None
+
+    @model_validator(mode="after")
+    def _has_one_codec(self) -> Self:
+        if self.model.load and (self.codec.schedule or not self.codec_name):
+            raise ValueError("codec: a released model needs its own codec: give `load` alone")
+        if bool(self.codec_name) == bool(self.codec.schedule):
+            raise ValueError("codec: give either `load`, or a `schedule` to train one")
+        if (self.codec_name or "").startswith("cosyvoice:") and not self.model.takes_voices:
+            raise ValueError("model.voice_prompts: CosyVoice renders no audio without one")
+        return self
 
     @model_validator(mode="before")
     @classmethod

@@ -8,21 +8,54 @@ from preftts.pipeline.config import Study
 from preftts.pipeline.foundation import Foundation
 from preftts.pipeline.shards import Shards
 from preftts.scoring.registry import DECLARE_TAGS, recognisable_tags
-from preftts.text.tags import Tags, find_tags
+from preftts.text.tags import Tags, find_tags, plain_tags, respell
 
 
 def data_problems(foundation: Foundation, study: Study, shards: Shards) -> Iterator[str]:
     model = foundation.config.model
-    phases = [(foundation.config, _rows(foundation.shards, model.pretrain.splits))]
-    if not phases[0][1]:
+    if not (_rows(shards, SPLITS) and _rows(foundation.shards, SPLITS)):
         return  # planned from a lock file, whose data was checked when it was written
-    yield from _unheard_speakers(phases[0][1], study, shards)
-    phases.append((foundation.config, _rows(foundation.shards, model.sft.splits)))
+    if model.pretrain and not model.takes_voices:
+        yield from _unheard_speakers(_rows(foundation.shards, model.pretrain.splits), study, shards)
     if shards is not foundation.shards and (study.data.manifest or foundation.config.data.manifest):
-        yield from _leaks([row for _, rows in phases for row in rows], _rows(shards, HELD_OUT))
-    if study.uses_tags:
-        learnt = {tag for owner, rows in phases for tag in _first_uses(rows, owner.spelling)}
-        yield from _tag_problems(learnt, study, shards)
+        yield from _leaks(_trained_on(foundation), _rows(shards, HELD_OUT))
+    if not study.uses_tags:
+        return
+    uses = _first_uses(_rows(shards, SPLITS), study.spelling)
+    if unknown := [
+        f"{where}: {problem}"
+        for tag, where in uses.items()
+        for problem in study.spelling.unknown(f"[{tag}]")
+    ]:
+        yield from unknown
+        return
+    if not model.load:  # a released model's tokenizer is asked in the preflight
+        yield from (
+            f"{where}: the model does not know {tag}: no row that it trains on has the tag"
+            for tag, where in untrained_tags(foundation, study, shards).items()
+        )
+    yield from _unheard_tags(study, shards)
+
+
+def untrained_tags(foundation: Foundation, study: Study, shards: Shards) -> dict[str, str]:
+    """The tags that the model must speak but is not trained on, as it spells them, and where."""
+    if not study.uses_tags:
+        return {}
+
+    def spelt(rows: list[Utterance], tags: Tags) -> dict[str, str]:
+        uses = _first_uses(rows, tags).items()
+        return {respell(f"[{tag}]", tags.model_spellings): where for tag, where in uses}
+
+    learnt = spelt(_trained_on(foundation), foundation.config.spelling)
+    learnt |= spelt(_rows(shards, study.base.splits if study.base else []), study.spelling)
+    asked = spelt(_rows(shards, ["preference", study.evaluation.split]), study.spelling)
+    return {tag: where for tag, where in asked.items() if tag not in learnt and plain_tags(tag)}
+
+
+def _trained_on(foundation: Foundation) -> list[Utterance]:
+    model = foundation.config.model
+    splits = {split for phase in (model.pretrain, model.sft) if phase for split in phase.splits}
+    return _rows(foundation.shards, sorted(splits))
 
 
 def _rows(shards: Shards, splits: Collection[str]) -> list[Utterance]:
@@ -58,38 +91,20 @@ def _first_uses(rows: list[Utterance], tags: Tags) -> dict[str, str]:
     }
 
 
-def _tag_problems(learnt: set[str], study: Study, shards: Shards) -> Iterator[str]:
+def _unheard_tags(study: Study, shards: Shards) -> Iterator[str]:
     tags, scoring = study.spelling, study.scoring
-    by_split: dict[str, dict[str, str]] = {
-        split: _first_uses(_rows(shards, [split]), tags) for split in SPLITS
-    }
-    if unknown := [
-        f"{where}: {problem}"
-        for uses in by_split.values()
-        for tag, where in uses.items()
-        for problem in tags.unknown(f"[{tag}]")
-    ]:
-        yield from unknown
-        return
-
-    def within(splits: Collection[str]) -> set[str]:
-        return {tag for split in splits for tag in by_split[split]}
-
-    preference, held_out = by_split["preference"], by_split[study.evaluation.split]
-    learnt |= within(study.base.splits if study.base else [])
-    for tag, where in (held_out | preference).items():
-        if tag not in learnt:
-            yield f"{where}: the model does not know [{tag}]: no row that it trains on has the tag"
     rewards = {arm.reward or scoring.reward for arm in study.arms.values() if arm.pairs.hears_tags}
-    listeners = [(name, preference) for name in sorted(rewards)]
+    listeners = [(name, "preference") for name in sorted(rewards)]
     if study.judges_tags:
-        listeners.append((scoring.tag_judge or scoring.judge, held_out))
-    for name, uses in listeners:
-        trained = study.trained(name)
-        known = within(trained.splits) if trained else recognisable_tags(name, tags)
+        listeners.append((scoring.tag_judge or scoring.judge, study.evaluation.split))
+    for name, split in listeners:
+        if trained := study.trained(name):
+            known = set(_first_uses(_rows(shards, trained.splits), tags))
+        else:
+            known = recognisable_tags(name, tags)
         remedy = "no row that it trains on has the tag" if trained else DECLARE_TAGS
         yield from (
             f"{where}: the recogniser `{name}` does not know [{tag}]: {remedy}"
-            for tag, where in uses.items()
+            for tag, where in _first_uses(_rows(shards, [split]), tags).items()
             if tag not in known
         )

@@ -12,8 +12,8 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from preftts.data.audio import Waveform, read_audio
-from preftts.data.records import Candidate, Prompt
-from preftts.scoring.registry import METRICS
+from preftts.data.records import Candidate, Prompt, Voice
+from preftts.scoring.registry import COMPARISONS
 from preftts.text.error_rates import RATES
 
 ROWS_PER_GROUP = 256
@@ -23,6 +23,7 @@ _COUNTS = [f"{rate}_{part}" for rate in RATES for part in ("edits", "length")]
 # By file name: its columns, which follow `id`.
 COLUMNS: dict[str, Mapping[str, Any]] = {
     "prompts": {"text": _TEXT, "speaker": _TEXT, "language": _TEXT},
+    "voices": {"text": _TEXT, "codes": pa.list_(pa.int32())},
     "audio": {"prompt_id": _TEXT, "flac": pa.binary()},
     "codes": {"prompt_id": _TEXT, "codes": pa.list_(pa.int32()), "truncated": pa.bool_()},
     "transcripts": {"prompt_id": _TEXT, "transcript": _TEXT},
@@ -32,7 +33,7 @@ COLUMNS: dict[str, Mapping[str, Any]] = {
     "logprobs": {"logprob": pa.float64()},
     "scores": {"prompt_id": _TEXT, "transcript": _TEXT, "broken": _TEXT}
     | dict.fromkeys(("said", "heard"), pa.list_(_TEXT))  # NV-CER's tokens, for any other weight
-    | dict.fromkeys(METRICS, pa.float64())
+    | dict.fromkeys(COMPARISONS, pa.float64())
     | dict.fromkeys(_COUNTS, pa.int32()),
 }
 
@@ -50,8 +51,11 @@ def batched(items: Iterable[Any], size: int = ROWS_PER_GROUP) -> Iterator[list[A
         yield batch
 
 
-def write_rows(folder: Path, name: str, rows: Iterable[Mapping[str, Any]]) -> None:
-    schema = pa.schema({"id": _TEXT, **COLUMNS[name]})
+def write_rows(
+    folder: Path, name: str, rows: Iterable[Mapping[str, Any]], numbers: Sequence[str] = ()
+) -> None:
+    """`numbers` names further columns."""
+    schema = pa.schema({"id": _TEXT, **COLUMNS[name], **dict.fromkeys(numbers, pa.float64())})
     with parquet.ParquetWriter(folder / f"{name}.parquet", schema) as writer:
         for batch in batched(rows):
             writer.write_table(pa.Table.from_pylist(batch, schema))
@@ -69,7 +73,10 @@ def count_rows(folders: Sequence[Path], name: str) -> int:
 
 
 def read_prompts(folders: Sequence[Path]) -> dict[str, Prompt]:
-    return {row["id"]: Prompt(**row) for row in read_rows(folders, "prompts")}
+    voiced = [folder for folder in folders if (folder / "voices.parquet").exists()]
+    voices = {row["id"]: Voice(row["text"], row["codes"]) for row in read_rows(voiced, "voices")}
+    rows = read_rows(folders, "prompts")
+    return {row["id"]: Prompt(**row, voice=voices.get(row["id"])) for row in rows}
 
 
 def write_candidates(folder: Path, candidates: Iterable[Candidate]) -> None:

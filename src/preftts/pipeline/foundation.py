@@ -1,13 +1,19 @@
-"""The nodes that every study builds on: the codec and the model that the workflow trains."""
+"""The nodes that every study builds on: the codec and the model, trained or released."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
+from preftts.models.registry import CODECS, MODELS, OUTPUT_RATES, RENDER_WITHOUT_A_VOICE, Backend
+from preftts.models.settings import CODEC_RATE
+from preftts.pipeline.backends import Backends
 from preftts.pipeline.config import Config, PhaseConfig, Study
 from preftts.pipeline.nodes import Node
 from preftts.pipeline.shards import Shard, Shards, shards_of
+from preftts.pipeline.weight_ids import WeightIds
+from preftts.plugins import Registry
 
 Inputs = dict[str, list[Node]]
+Params = dict[str, object]
 
 
 @dataclass(frozen=True)
@@ -15,51 +21,115 @@ class Checkpoint:
     node: Node
     unit: str  # step or epoch
     count: int
+    precision: Params
 
     @property
-    def params(self) -> dict[str, object]:
-        return {self.unit: self.count}
+    def params(self) -> Params:
+        return {self.unit: self.count, **self.precision}
 
     @property
     def inputs(self) -> Inputs:
         return {"model": [self.node]}
 
 
-def model_prompts(study: Study, shard: Shard, untagged: bool = False) -> Node:
-    """A shard's prompts as the model is given them, alike in training and sampling."""
-    if not (study.tags or study.base or untagged):
-        return shard.prompts
-    params = {"tags": study.spelling.part("corpus", "model"), "untagged": untagged}
-    return Node("respell", shard.label, params, {"prompts": [shard.prompts]})
-
-
 class Foundation:
-    def __init__(self, config: Config, shards: Shards) -> None:
+    def __init__(self, config: Config, shards: Shards, weights: WeightIds) -> None:
         self.config = config
         self.shards = shards
+        self.weights = weights
+        model = config.model
+        # Settings enter ids only when they are set, so artifacts made without them stay valid.
+        self.precision: Params = (
+            {} if model.precision == "float32" else {"precision": model.precision}
+        )
+
+    @cached_property
+    def backends(self) -> Backends:
+        config = self.config
+
+        def pinned(name: str | None, registry: Registry, options: Params) -> Backend | None:
+            return Backend(self.weights.identify(name, registry)[1], options) if name else None
+
+        worker = config.compute.worker.model_dump() if config.compute.worker else {}
+        return Backends(
+            pinned(config.model.load, MODELS, config.model.options),
+            pinned(config.codec_name, CODECS, config.codec.options | worker),
+        )
+
+    def _released(self, label: str, name: str, registry: Registry, options: Params) -> Node:
+        weights, _ = self.weights.identify(name, registry)
+        return Node("released", label, {"weights": weights, "options": options})
 
     @cached_property
     def codec(self) -> Node:
-        params = dict(self.config.codec) | {"seed": self.config.seed}
+        codec = self.config.codec
+        if name := self.config.codec_name:
+            return self._released("codec", name, CODECS, codec.options)
+        params = {key: getattr(codec, key) for key in ("codes", "max_clips", "refiner", "schedule")}
         audio = [shard.recordings for shard in shards_of(self.shards, "train")]
-        return Node("codec", "world", params, {"audio": audio})
+        return Node("codec", "world", params | {"seed": self.config.seed}, {"audio": audio})
 
-    def encode(self, shard: Shard, shifts: int | None = None) -> Node:
-        inputs = {"codec": [self.codec], "audio": [shard.recordings]}
-        return Node("encode", shard.label, {"shifts": shifts or self.config.model.shifts}, inputs)
+    @property
+    def output_rate(self) -> int:
+        codec = self.backends.codec
+        return OUTPUT_RATES.get(codec.kind, CODEC_RATE) if codec else CODEC_RATE
+
+    def encode(self, audio: Node, shifts: int | None = None) -> Node:
+        params = {"shifts": shifts or self.config.model.shifts}
+        if (codec := self.backends.codec) and codec.kind != "world":
+            params["shifts"] = 1
+        return Node("encode", audio.label, params, {"codec": [self.codec], "audio": [audio]})
+
+    def decode(self, shard: Shard, codes: Node) -> Node:
+        inputs = {"codec": [self.codec], "codes": [codes]}
+        codec = self.backends.codec
+        if codec and codec.kind not in RENDER_WITHOUT_A_VOICE and self.config.model.takes_voices:
+            inputs["voices"] = [shard.voices]
+        return Node("decode", codes.label, {}, inputs)
+
+    def respells(self, study: Study) -> bool:
+        return bool(study.tags or study.base or (self.config.model.load and study.uses_tags))
+
+    def spelt(self, study: Study, texts: Node, untagged: bool = False) -> Node:
+        if not (self.respells(study) or untagged):
+            return texts
+        params = {"tags": study.spelling.part("corpus", "model"), "untagged": untagged}
+        return Node("respell", texts.label, params, {"prompts": [texts]})
+
+    def spoken(
+        self, study: Study, shard: Shard, untagged: bool = False, recorded: bool = False
+    ) -> Node:
+        """A shard's prompts as the model is given them, alike in training and sampling."""
+        prompts = self.spelt(study, shard.prompts, untagged)
+        if shard.voice_texts is None:
+            return prompts
+        inputs = {
+            "prompts": [prompts],
+            "texts": [self.spelt(study, shard.voice_texts)],
+            "codes": [self.encode(shard.voices, shifts=1)],
+        }
+        return Node("condition", shard.label, {"own_voices_only": recorded}, inputs)
 
     @cached_property
     def pretrained(self) -> Checkpoint:
         model = self.config.model
-        start = Node("pretrain", "llama", {"shape": model.shape}, {"codec": [self.codec]})
+        if model.load:
+            node = self._released("model", model.load, MODELS, model.options)
+            return Checkpoint(node, "step", 0, self.precision)
+        assert model.pretrain  # the configuration checks this
+        params = {"shape": model.shape, **self.precision}
+        start = Node("pretrain", "llama", params, {"codec": [self.codec]})
         shards = shards_of(self.shards, *model.pretrain.splits)
         return self._supervised(start, model.pretrain, self.config, shards)
 
     @cached_property
     def sft(self) -> Checkpoint:
-        phase = self.config.model.sft
-        shards = shards_of(self.shards, *phase.splits)
-        return self.continued("sft", "llama", self.pretrained, phase, self.config, shards)
+        model = self.config.model
+        if model.sft is None:
+            return self.pretrained
+        stage, label = ("finetune", "sft") if model.load else ("sft", "llama")
+        shards = shards_of(self.shards, *model.sft.splits)
+        return self.continued(stage, label, self.pretrained, model.sft, self.config, shards)
 
     def continued(
         self,
@@ -76,11 +146,16 @@ class Foundation:
     def _supervised(
         self, start: Node, phase: PhaseConfig, study: Study, shards: list[Shard]
     ) -> Checkpoint:
-        params = {"code_noise": phase.code_noise, "schedule": phase.schedule}
-        inputs = {
-            "prompts": [model_prompts(study, shard) for shard in shards],
-            "codes": [self.encode(shard) for shard in shards],
+        params = {
+            "code_noise": phase.code_noise,
+            "schedule": phase.schedule,
+            "seed": self.config.seed,
         }
-        params = {**start.params, **params, "seed": self.config.seed}
-        node = Node(start.stage, start.label, params, {**start.inputs, **inputs})
-        return Checkpoint(node, *phase.schedule.length)
+        if phase.lora:
+            params["lora"] = phase.lora
+        inputs = {
+            "prompts": [self.spoken(study, shard, recorded=True) for shard in shards],
+            "codes": [self.encode(shard.recordings) for shard in shards],
+        }
+        node = replace(start, params={**start.params, **params}, inputs={**start.inputs, **inputs})
+        return Checkpoint(node, *phase.schedule.length, self.precision)

@@ -1,10 +1,11 @@
 """What a stage function is given."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from preftts.devices import resolve_device
+from preftts.pipeline.backends import Backends
 from preftts.pipeline.config import ComputeConfig
 
 
@@ -17,6 +18,7 @@ class Job:
     scratch: Path  # survives an interruption
     compute: ComputeConfig
     threads: int
+    backends: Backends = field(default_factory=Backends)
 
     def input(self, role: str) -> Path:
         (folder,) = self.inputs[role]

@@ -8,7 +8,8 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from preftts.errors import InputError
-from preftts.pipeline.plan import RESULTS, read_spec
+from preftts.pipeline.experiment import RESULTS
+from preftts.pipeline.plan import read_spec
 from preftts.pipeline.runner import build
 from preftts.pipeline.store import Store
 

@@ -2,26 +2,29 @@
 
 from collections.abc import Collection
 from functools import cached_property
-from pathlib import Path
 
 from preftts.hashing import seed_for
+from preftts.models.settings import CODEC_RATE
 from preftts.pipeline.config import TRAINED_RECOGNISERS, Study
-from preftts.pipeline.digests import FileDigests
 from preftts.pipeline.foundation import Foundation, Inputs
 from preftts.pipeline.nodes import Node
 from preftts.pipeline.shards import Shard, Shards, shards_of
-from preftts.scoring.registry import quality_scorers_for
+from preftts.scoring.registry import (
+    QUALITY_SCORERS,
+    RECOGNISERS,
+    SPEAKER_ENCODERS,
+    quality_scorers_for,
+)
 from preftts.text.error_rates import Rule
+
+REGISTRIES = {"transcribe": RECOGNISERS, "embed": SPEAKER_ENCODERS, "assess": QUALITY_SCORERS}
 
 
 class Measurements:
-    def __init__(
-        self, foundation: Foundation, study: Study, shards: Shards, digests: FileDigests
-    ) -> None:
+    def __init__(self, foundation: Foundation, study: Study, shards: Shards) -> None:
         self.foundation = foundation
         self.study = study
         self.shards = shards
-        self.digests = digests
 
     def score(
         self,
@@ -37,9 +40,7 @@ class Measurements:
         if source.stage == "ingest":
             audio, candidates = source, []
         else:
-            candidates = [source]
-            inputs = {"codec": [self.foundation.codec], "codes": candidates}
-            audio = Node("decode", source.label, {}, inputs)
+            audio, candidates = self.foundation.decode(shard, source), [source]
 
         def transcribe(name: str) -> list[Node]:
             return [self._scorer("transcribe", name, audio, prompts)]
@@ -48,7 +49,10 @@ class Measurements:
             return [self._scorer("embed", scoring.speaker, clips, {})]
 
         def pitch(clips: Node) -> list[Node]:
-            return [Node("pitch", clips.label, {"tracker": scoring.pitch}, {"audio": [clips]})]
+            params: dict[str, object] = {"tracker": scoring.pitch}
+            if self.foundation.output_rate != CODEC_RATE:
+                params["rate"] = self.foundation.output_rate
+            return [Node("pitch", clips.label, params, {"audio": [clips]})]
 
         inputs = prompts | {"candidates": candidates, "transcripts": transcribe(recogniser)}
         if tag_recogniser:
@@ -57,22 +61,18 @@ class Measurements:
             inputs |= {"embeddings": embed(audio), "voices": embed(shard.voices)}
         if "f0_rmse" in metrics:
             inputs |= {"contours": pitch(audio), "references": pitch(shard.references)}
-        if scorers := quality_scorers_for(metrics):
+        if scorers := quality_scorers_for(metrics, scoring.quality):
             inputs["ratings"] = [self._scorer("assess", name, audio, {}) for name in scorers]
         params = {"tags": self.study.spelling.part("corpus", "recogniser"), "rule": rule}
         return Node("score", source.label, params, inputs)
 
     def _scorer(self, stage: str, scorer: str, audio: Node, inputs: Inputs) -> Node:
-        """A local model enters the id by its contents, a hub model by its name."""
         inputs = inputs | {"audio": [audio]}
-        if scorer in TRAINED_RECOGNISERS:
+        if stage == "transcribe" and scorer in TRAINED_RECOGNISERS:
             inputs["model"] = [self._recognisers[scorer]]
             return Node(stage, audio.label, {"scorer": "trained"}, inputs)
-        kind, _, source = scorer.partition(":")
-        identity = scorer
-        if source and Path(source).exists():
-            identity = f"{kind}:{self.digests.of_tree(Path(source))}"
-        return Node(stage, audio.label, {"scorer": identity}, inputs, local={"scorer": scorer})
+        identity, pinned = self.foundation.weights.identify(scorer, REGISTRIES[stage])
+        return Node(stage, audio.label, {"scorer": identity}, inputs, local={"scorer": pinned})
 
     @cached_property
     def _recognisers(self) -> dict[str, Node]:
@@ -89,7 +89,7 @@ class Measurements:
                 "codec": [self.foundation.codec],
                 "audio": [shard.recordings for shard in shards],
                 "prompts": [shard.prompts for shard in shards],
-                "codes": [self.foundation.encode(shard) for shard in shards],
+                "codes": [self.foundation.encode(shard.recordings) for shard in shards],
             }
             nodes[name] = Node("recogniser", name, params, inputs)
         return nodes

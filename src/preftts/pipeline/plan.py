@@ -8,21 +8,17 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from preftts.errors import InputError, raise_problems
+from preftts.errors import InputError
 from preftts.files import write_atomically
 from preftts.pipeline import sharing
+from preftts.pipeline.backends import Backends
 from preftts.pipeline.catalogue import STAGES
 from preftts.pipeline.config import Config
-from preftts.pipeline.config_file import load_config
-from preftts.pipeline.data_checks import data_problems
-from preftts.pipeline.digests import FileDigests
-from preftts.pipeline.foundation import Foundation
-from preftts.pipeline.graph import Graph
+from preftts.pipeline.experiment import RESULTS, Experiment
 from preftts.pipeline.nodes import Node, ancestry
-from preftts.pipeline.shards import plan_shards
+from preftts.pipeline.rehearsals import pilot_node, preflight_node
 from preftts.pipeline.store import Record, Store, contents
 
-RESULTS = Path("results")
 JOBS = RESULTS / "work" / "jobs"
 TRAINING_COST = 10  # in jobs on one shard
 
@@ -44,7 +40,9 @@ def read_spec(marker: str) -> dict[str, Any]:
 class Plan:
     config: Config
     store: Store
+    backends: Backends
     tables: dict[str, Node]
+    reports: dict[str, dict[str, Node]]  # by target, then study
     nodes: dict[str, Node]
     finished: dict[str, Record]
 
@@ -61,6 +59,16 @@ class Plan:
             write_atomically(self.store.results / "tables" / file, (folder / file).read_bytes())
         return (folder / f"{name}.md").read_text("utf-8")
 
+    def report(self, target: str) -> str:
+        """Write a finished preflight or pilot to `results` and return it."""
+        folders = {name: self.store.folder(node.id) for name, node in self.reports[target].items()}
+        text = "\n".join(
+            f"# {target}: {name}\n\n{(folder / 'report.md').read_text('utf-8')}\nFiles: {folder}\n"
+            for name, folder in folders.items()
+        )
+        write_atomically(self.store.results / f"{target}.md", text.encode())
+        return text
+
     def share(self) -> str:
         studies = self.config.all_studies
         everything = all(study.data.share_recordings for study in studies if study.data.manifest)
@@ -73,26 +81,20 @@ class Plan:
 
 def make_plan(overrides: Mapping[str, Any] | None = None) -> Plan:
     """Plan the experiment in the current folder."""
-    config = load_config(Path("params.yaml"), overrides)
-    store = Store(RESULTS)
-    digests = FileDigests(store.work / "digests.json")
-    shards = plan_shards(config.data, config.seed, digests, RESULTS / "data.lock")
-    foundation = Foundation(config, shards)
-    graphs = [Graph(foundation, config, shards, digests)]
-    for name, study in config.studies.items():
-        own = shards
-        if study.data != config.data:
-            own = plan_shards(study.data, config.seed, digests, RESULTS / f"data.{name}.lock")
-        graphs.append(Graph(foundation, study, own, digests))
-    raise_problems(
-        [p for graph in graphs for p in data_problems(foundation, graph.study, graph.shards)]
-    )
-    tables = {name: graph.table(name) for graph in graphs for name in graph.study.tables}
-    digests.save()
-    nodes = ancestry(tables.values())
+    experiment = Experiment.here(overrides)
+    store, graphs = experiment.store, experiment.graphs
+    tables = {name: node for graph in graphs.values() for name, node in graph.tables.items()}
+    active = {name: g for name, g in graphs.items() if g.tables and g.shards["preference"]}
+    reports = {
+        target: {name: make(graph, name) for name, graph in active.items()}
+        for target, make in (("preflight", preflight_node), ("pilot", pilot_node))
+    }
+    backends = experiment.foundation.backends
+    experiment.weights.save()
+    nodes = ancestry([*(n for found in reports.values() for n in found.values()), *tables.values()])
     records = {name: store.record(name) or sharing.restore(store, name) for name in nodes}
     finished = {name: record for name, record in records.items() if record}
-    plan = Plan(config, store, tables, nodes, finished)
+    plan = Plan(experiment.config, store, backends, tables, reports, nodes, finished)
     _write_specs(plan, _promised_contents(plan))
     return plan
 
@@ -132,6 +134,9 @@ def _priorities(nodes: dict[str, Node]) -> dict[str, int]:
 
 def _write_specs(plan: Plan, promised: Mapping[str, Mapping[str, str]]) -> None:
     priorities = _priorities(plan.nodes)
+    # With released weights, nothing dear starts before the preflight has passed.
+    gates = list(plan.reports["preflight"].values()) if plan.backends != Backends() else []
+    ungated = ancestry(gates)
     for node in plan.nodes.values():
         for marker in plan.markers([node]):
             Path(marker).unlink(missing_ok=True)
@@ -140,8 +145,9 @@ def _write_specs(plan: Plan, promised: Mapping[str, Mapping[str, str]]) -> None:
                 "recipe": node.recipe,
                 "local": node.local,
                 "compute": plan.config.compute,
+                "backends": plan.backends,
                 "readers": promised.get(node.id, {}),
                 "priority": priorities[node.id],
-                "needs": plan.markers(node.parents),
+                "needs": plan.markers(node.parents + ([] if node.id in ungated else gates)),
             }
             write_atomically(_spec_file(marker), to_json(spec))

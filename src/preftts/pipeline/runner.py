@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
+from pydantic import TypeAdapter
 
 from preftts.errors import InputError
 from preftts.hashing import digest
+from preftts.pipeline.backends import Backends
 from preftts.pipeline.catalogue import STAGES
 from preftts.pipeline.config import ComputeConfig
 from preftts.pipeline.job import Job
@@ -21,7 +23,13 @@ from preftts.pipeline.store import RECORD, Store, contents, describe_files, link
 LIBRARIES = {
     name: name
     for name in "preftts torch transformers numpy librosa pyworld resemblyzer pypinyin".split()  # noqa: SIM905
-} | {"piper": "piper-tts", "sklearn": "scikit-learn"}
+} | {
+    "peft": "peft",
+    "funasr": "funasr",
+    "speechbrain": "speechbrain",
+    "piper": "piper-tts",
+    "sklearn": "scikit-learn",
+}
 
 
 def build(store: Store, spec: dict[str, Any], threads: int) -> None:
@@ -56,8 +64,11 @@ def _build(store: Store, spec: dict[str, Any], work: Path, threads: int) -> None
     else:
         folders = {role: [store.folder(name) for name in names] for role, names in inputs.items()}
         compute = ComputeConfig(**spec["compute"])
+        backends = TypeAdapter(Backends).validate_python(spec["backends"])
         stage = getattr(import_module(STAGES[recipe["stage"]].module), recipe["stage"])
-        stage(Job(recipe["params"], spec["local"], folders, out, scratch, compute, threads))
+        stage(
+            Job(recipe["params"], spec["local"], folders, out, scratch, compute, threads, backends)
+        )
     record = recipe | {
         "files": describe_files(out),
         "input_contents": found,

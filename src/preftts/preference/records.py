@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
+from preftts.plugins import Registry
 from preftts.settings import require_non_negative, require_positive
 
 Axis = Literal["cer", "sim", "f0_rmse", "pinyin_cer", "nv_cer", "composite"]
@@ -15,7 +16,8 @@ ORIGINS: tuple[Origin, ...] = get_args(Origin)
 Chosen = Literal["synthetic", "recording", "hybrid"]
 Rejected = Literal["synthetic", "untagged"]
 GateMetric = Literal["cer", "pinyin_cer"]
-Strategy = Literal["mpo", "single", "combined"]
+BUILT_IN_STRATEGIES = ("mpo", "single", "combined")
+STRATEGY_PLUGINS = Registry("strategy", "preftts.strategies", {})
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Margins:
 
 @dataclass(frozen=True)
 class PairRule:
-    strategy: Strategy = "mpo"
+    strategy: str = "mpo"
     metrics: tuple[Axis, ...] = MPO_AXES
     gate: float = 0.0  # the highest CER that a preferred candidate may have
     margins: Margins = field(default_factory=Margins)
@@ -49,6 +51,9 @@ class PairRule:
     def __post_init__(self) -> None:
         require_non_negative(self, "gate", "quality_weight")
         require_positive(self, "w_nv")
+        if self.is_plugin and self.strategy not in STRATEGY_PLUGINS:
+            known = ", ".join([*BUILT_IN_STRATEGIES, *STRATEGY_PLUGINS.kinds])
+            raise ValueError(f"unknown strategy {self.strategy!r}: choose from {known}")
         if len(self.origins) > 1 and self.strategy != "single":
             raise ValueError("chosen and rejected need the single strategy")
         if self.w_nv != 1 and "nv_cer" not in self.measures:
@@ -57,6 +62,10 @@ class PairRule:
             raise ValueError("metrics must name at least one metric, and none twice")
         if self.strategy == "single" and len(self.metrics) > 1:
             raise ValueError("the single strategy takes exactly one metric")
+
+    @property
+    def is_plugin(self) -> bool:
+        return self.strategy not in BUILT_IN_STRATEGIES
 
     @property
     def is_gated(self) -> bool:

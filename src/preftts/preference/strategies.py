@@ -4,12 +4,16 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Mapping, Sequence
 from enum import StrEnum
 
-from preftts.preference.records import Axis, PairRule, PreferenceSet, Scored, Strategy
+from preftts.preference.records import STRATEGY_PLUGINS, Axis, PairRule, PreferenceSet, Scored
 
 HIGHER_IS_BETTER = ("sim",)
 ROUNDING = 1e-9  # 0.3 - 0.2 must reach a margin of 0.1
 
 Costs = Mapping[str, float]  # by candidate id; lower is better
+# From the costs by axis, the ids that may be preferred and those that may be rejected, to pairs.
+Strategy = Callable[
+    [Mapping[Axis, Costs], Sequence[str], Sequence[str], PairRule], list[tuple[str, str]]
+]
 
 
 class Dropped(StrEnum):
@@ -57,8 +61,7 @@ def build_set(candidates: Sequence[Scored], rule: PairRule) -> PreferenceSet | D
     costs = axis_costs(ordered, rule.metrics)
     if not costs:
         return Dropped.UNMEASURED
-    strategy = _recording_first if rule.chosen == "recording" else STRATEGIES[rule.strategy]
-    pairs = strategy(costs, [candidate.id for candidate in eligible], rejectable, rule)
+    pairs = _strategy(rule)(costs, [candidate.id for candidate in eligible], rejectable, rule)
     if not pairs:
         tied = all(len(set(axis.values())) == 1 for axis in costs.values())
         return Dropped.TIED if tied or rule.strategy == "combined" else Dropped.MARGIN
@@ -110,7 +113,10 @@ def _recording_first(
     return [(eligible[0], max(rejectable, key=cost.__getitem__))]
 
 
-STRATEGIES: dict[
-    Strategy,
-    Callable[[Mapping[Axis, Costs], Sequence[str], Sequence[str], PairRule], list[tuple[str, str]]],
-] = {"mpo": _extremes_by_axis, "single": _extremes_by_axis, "combined": _extremes_of_rank_sum}
+def _strategy(rule: PairRule) -> Strategy:
+    if rule.is_plugin:
+        plugin: Strategy = STRATEGY_PLUGINS.get(rule.strategy)
+        return plugin
+    if rule.chosen == "recording":
+        return _recording_first
+    return _extremes_of_rank_sum if rule.strategy == "combined" else _extremes_by_axis

@@ -1,6 +1,6 @@
 """Fit the WORLD codec: k-means for the codebook, then the refiner."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import torch
@@ -48,10 +48,10 @@ def train_codec(
     codec = WorldCodec(mean, scale, codebook, ConvStack(size, size, shape))
     encoded = [codec.quantise(clip) for clip in vectors]
 
-    def batch_loss(indices: list[int]) -> dict[str, Tensor]:
+    def batch_loss(indices: list[int]) -> Iterator[dict[str, Tensor]]:
         centroids, valid = pad_frames([codebook[encoded[i]].to(run.device) for i in indices])
         targets, _ = pad_frames([vectors[i].to(run.device) for i in indices])
-        return {"loss": (codec.refine(centroids, valid) - targets)[valid].square().mean()}
+        yield {"loss": (codec.refine(centroids, valid) - targets)[valid].square().mean()}
 
     fit(codec.refiner, batch_loss, len(vectors), schedule, run)
     codec.refiner.cpu()

@@ -1,6 +1,6 @@
 """Fit the small CTC recogniser."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import torch
 from torch import Tensor
@@ -25,7 +25,7 @@ def train_recogniser(
     torch.manual_seed(run.seed)
     network = ConvStack(inputs[0].shape[1], len(alphabet) + 1, shape)
 
-    def batch_loss(indices: list[int]) -> dict[str, Tensor]:
+    def batch_loss(indices: list[int]) -> Iterator[dict[str, Tensor]]:
         frames, valid = pad_frames([inputs[index].to(run.device) for index in indices])
         loss = functional.ctc_loss(
             network(frames, valid).log_softmax(-1).transpose(0, 1),
@@ -34,7 +34,7 @@ def train_recogniser(
             torch.tensor([len(targets[index]) for index in indices]),
             zero_infinity=True,  # a text with more letters than frames has no alignment
         )
-        return {"loss": loss}
+        yield {"loss": loss}
 
     fit(network, batch_loss, len(inputs), schedule, run)
     return SmallCtc(network.cpu().eval(), alphabet)

@@ -26,6 +26,7 @@ def sample(
     decoder = Decoder(model)
     copies = settings.candidates
     ids = {prompt.id: model.prompt_ids(prompt) for prompt in prompts}
+    limits = {prompt.id: _limits(model, prompt, settings) for prompt in prompts}
     by_length = sorted(ids, key=lambda prompt_id: len(ids[prompt_id]))
     prompts_per_batch = max(1, batch_size // copies)
     codes: dict[tuple[str, int], list[int]] = {}
@@ -34,37 +35,53 @@ def sample(
         rows = [(prompt_id, number) for prompt_id in batch for number in range(copies)]
         streams = [np.random.default_rng(seed_for(seed, *row)) for row in rows]
         uniforms = np.stack([rng.random((2, settings.max_tokens), np.float32) for rng in streams])
-        decoded = _decode(decoder, [ids[i] for i in batch], torch.from_numpy(uniforms), settings)
+        bounds = torch.tensor([limits[prompt_id] for prompt_id, _ in rows])
+        decoded = _decode(
+            decoder, [ids[i] for i in batch], torch.from_numpy(uniforms), bounds, settings
+        )
         codes.update(zip(rows, decoded, strict=True))
     return [
-        Candidate(f"{prompt.id}#{number}", prompt.id, drawn, len(drawn) == settings.max_tokens)
+        Candidate(f"{prompt.id}#{number}", prompt.id, drawn, len(drawn) == limits[prompt.id][1])
         for prompt in prompts
         for number in range(copies)
         for drawn in [codes[prompt.id, number]]
     ]
 
 
+def _limits(model: SpeechLM, prompt: Prompt, settings: Sampling) -> tuple[int, int]:
+    fewest, most = model.length_limits(prompt)
+    return fewest, min(most, settings.max_tokens)
+
+
 def _decode(
-    decoder: Decoder, prompts: Sequence[list[int]], uniforms: Tensor, settings: Sampling
+    decoder: Decoder,
+    prompts: Sequence[list[int]],
+    uniforms: Tensor,
+    limits: Tensor,
+    settings: Sampling,
 ) -> list[list[int]]:
-    """Decode until each row ends or fills `max_tokens`.
+    """Decode until each row ends or reaches its limit. `limits` is [rows, 2]: fewest and most.
 
     `uniforms` is [rows, 2, max_tokens]: a number for each draw, and one for drawing again.
     """
-    end = decoder.model.end_class
+    end = decoder.model.code_count
+    unfinished_until, steps = limits.amax(0).tolist()
+    fewest, most = limits.to(decoder.device).T
     uniforms = uniforms.to(decoder.device)
-    tokens = torch.full((len(uniforms), settings.max_tokens), end, device=decoder.device)
+    tokens = torch.full((len(uniforms), steps), end, device=decoder.device)
     live = torch.arange(len(tokens), device=decoder.device)
-    logits, cache = decoder.prefill(prompts, settings.candidates, settings.max_tokens)
-    for step in range(settings.max_tokens):
+    logits, cache = decoder.prefill(prompts, settings.candidates, steps)
+    for step in range(steps):
+        if step < unfinished_until:
+            logits[:, end:].masked_fill_(step < fewest[live, None], -torch.inf)
         drawn = choose(logits, uniforms[live, 0, step], settings)
         if window := settings.repetition_window:
             recent = tokens[live, max(0, step - window) : step]
             drawn = redraw_repeats(drawn, recent, logits, uniforms[live, 1, step], settings)
         tokens[live, step] = drawn
-        finished = drawn >= end
+        finished = (drawn >= end) | (most[live] == step + 1)
         finished_count = int(finished.sum())
-        if finished_count == len(live) or step + 1 == settings.max_tokens:
+        if finished_count == len(live):
             break
         if finished_count:
             kept = cache.remove(finished)

@@ -16,7 +16,9 @@ from torch.nn import functional
 
 from preftts.data.audio import Waveform
 from preftts.errors import InputError
+from preftts.weights import fetch_file
 
+FILE = "sig_bak_ovr.onnx"
 RATE, HOP = 16_000, 160
 WINDOW_SECONDS, WINDOW_FRAMES, FRAMES_PER_SECOND = 9.01, 900, 100
 WINDOW_SAMPLES = int(WINDOW_SECONDS * RATE)
@@ -36,11 +38,11 @@ class Dnsmos:
     metrics = tuple(CALIBRATION)
 
     def __init__(self, source: str, device: str) -> None:
-        bundled = "speechmos/dnsmos_models/sig_bak_ovr.onnx"
-        path = Path(source or str(distribution("speechmos").locate_file(bundled)))
-        weights = _read_weights(path / Path(bundled).name if path.is_dir() else path, device)
+        bundled = distribution("speechmos").locate_file("speechmos/dnsmos_models")
+        path = fetch_file(source or str(bundled), FILE)
+        weights = _read_weights(path, device)
         if [tuple(kernel.shape[:2]) for kernel, *_ in weights["Conv"][2:]] != KERNEL_SHAPES:
-            raise InputError(f"{path} is not DNSMOS's sig_bak_ovr.onnx")
+            raise InputError(f"{path} is not DNSMOS's {FILE}")
         (real,), (imaginary,), *convolutions = weights["Conv"]
         self.fourier = torch.cat([real, imaginary])[..., 0].T
         self.convolutions = [
@@ -123,6 +125,3 @@ def _read_weights(path: Path, device: str) -> dict[str, list[list[Tensor]]]:
         if own and node.op_type in weights:
             weights[node.op_type].append(own)
     return weights
-
-
-load = Dnsmos

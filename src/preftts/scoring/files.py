@@ -13,7 +13,7 @@ from preftts.data.records import Utterance
 from preftts.errors import raise_problems
 from preftts.scoring.metrics import Analysis, Embedding, assess, embed, score, transcribe
 from preftts.scoring.pitch import Contour, track_pitch
-from preftts.scoring.registry import Metric, PitchTracker, QualityScorer, Recogniser, SpeakerEncoder
+from preftts.scoring.registry import PitchTracker, QualityScorer, Recogniser, SpeakerEncoder
 from preftts.text.error_rates import Counting
 
 ROWS_IN_MEMORY = 128
@@ -28,7 +28,7 @@ class Files:
     reference: Path | None
 
 
-def needed_files(utterances: Sequence[Utterance], metrics: Sequence[Metric]) -> list[Files]:
+def needed_files(utterances: Sequence[Utterance], metrics: Sequence[str]) -> list[Files]:
     """Check that every row has its files, before any model is loaded."""
     files, problems = [], []
     for utterance in utterances:
@@ -54,7 +54,7 @@ def needed_files(utterances: Sequence[Utterance], metrics: Sequence[Metric]) -> 
 
 @dataclass(frozen=True)
 class FileScorer:
-    metrics: Sequence[Metric]
+    metrics: Sequence[str]
     counting: Counting
     transcripts: Mapping[str, str]  # by row id; the recogniser gets the other rows
     recogniser: Recogniser | None

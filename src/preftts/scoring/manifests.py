@@ -12,7 +12,7 @@ from preftts.devices import resolve_device
 from preftts.errors import InputError, raise_problems
 from preftts.evaluation.tag_counts import count_tags
 from preftts.scoring import registry
-from preftts.scoring.registry import Metric, PitchTracker
+from preftts.scoring.registry import PitchTracker
 from preftts.scoring.transcripts import transcript_fields
 from preftts.text.error_rates import RATES, TAG_RATES, Counting
 from preftts.text.tags import find_tags
@@ -24,16 +24,17 @@ Scores = list[dict[str, Any]]
 
 @dataclass(frozen=True)
 class ScoreOptions:
-    metrics: Sequence[Metric]
+    metrics: Sequence[str]
     counting: Counting
     recogniser: str | None  # None: the default, for rows that bring no transcript
     transcript_field: str | None
     speaker: str
+    quality: Sequence[str]
     pitch: PitchTracker
     device: str
 
     @property
-    def rates(self) -> list[Metric]:
+    def rates(self) -> list[str]:
         return [metric for metric in self.metrics if metric in RATES]
 
     @property
@@ -65,7 +66,7 @@ def score_manifest(utterances: Sequence[Utterance], options: ScoreOptions) -> Sc
             else None,
             [
                 registry.load_quality_scorer(name, device)
-                for name in registry.quality_scorers_for(options.metrics)
+                for name in registry.quality_scorers_for(options.metrics, options.quality)
             ],
             options.pitch,
         )

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from preftts.data.audio import Waveform
 from preftts.data.records import Prompt
+from preftts.errors import InputError
 from preftts.scoring.pitch import Contour, f0_rmse
-from preftts.scoring.registry import Metric, QualityScorer, Recogniser, SpeakerEncoder
+from preftts.scoring.registry import QualityScorer, Recogniser, SpeakerEncoder
 from preftts.scoring.transcripts import transcript_fields
 from preftts.text.error_rates import Counting
 
@@ -46,13 +47,24 @@ def transcribe(
 
 
 def embed(encoder: SpeakerEncoder, waveforms: Sequence[Waveform]) -> list[Embedding]:
-    return _unless_silent(waveforms, None, lambda kept: encoder.embed([waveforms[i] for i in kept]))
+    vectors = _unless_silent(
+        waveforms, None, lambda kept: encoder.embed([waveforms[i] for i in kept])
+    )
+    _require_finite(encoder, [vector for vector in vectors if vector is not None])
+    return [None if vector is None else np.asarray(vector, np.float32) for vector in vectors]
 
 
 def assess(scorer: QualityScorer, waveform: Waveform) -> dict[str, float]:
     if waveform.is_silent:
         return dict.fromkeys(scorer.metrics, WORST_QUALITY)
-    return dict(zip(scorer.metrics, scorer.assess(waveform), strict=True))
+    ratings = dict(zip(scorer.metrics, map(float, scorer.assess(waveform)), strict=True))
+    _require_finite(scorer, list(ratings.values()))
+    return ratings
+
+
+def _require_finite(scorer: object, values: ArrayLike) -> None:
+    if not np.isfinite(values).all():
+        raise InputError(f"{type(scorer).__name__} gave a value that is not finite")
 
 
 def _unless_silent(
@@ -67,7 +79,7 @@ def score(
     prompt: Prompt,
     clip: Analysis,
     reference: Analysis,
-    metrics: Sequence[Metric],
+    metrics: Sequence[str],
     counting: Counting,
     *,
     empty: bool,

@@ -1,13 +1,14 @@
 """Scorers by name: `KIND` or `KIND:SOURCE`, the source being a hub name or a local path."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
-from importlib import import_module
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Protocol, get_args
+from typing import TYPE_CHECKING, Literal, Protocol
 
 from preftts.errors import InputError
-from preftts.text.error_rates import Rate
+from preftts.plugins import Registry
+from preftts.text.error_rates import RATES
+from preftts.text.nv_bench import LISTED_TAGS
 from preftts.text.tags import Tags, find_tags, tag_name
 
 if TYPE_CHECKING:
@@ -16,23 +17,43 @@ if TYPE_CHECKING:
 
     from preftts.data.audio import Waveform
 
-# Each module has `load(source, device)` and is imported only when it is used.
-RECOGNISERS = {
-    "whisper": "preftts.scoring.whisper",
-    "ctc": "preftts.scoring.ctc",
-    "trained": "preftts.scoring.small_ctc",
-}
+# Each is called with the source and the device.
+RECOGNISERS = Registry(
+    "recogniser",
+    "preftts.recognisers",
+    {
+        "whisper": "preftts.scoring.whisper:Whisper",
+        "ctc": "preftts.scoring.ctc:Ctc",
+        "trained": "preftts.scoring.small_ctc:load",
+        "paraformer": "preftts.scoring.fun_asr:Paraformer",
+        "sensevoice": "preftts.scoring.fun_asr:SenseVoice",
+        "nv_asr": "preftts.scoring.fun_asr:NvAsr",
+    },
+)
+SPEAKER_ENCODERS = Registry(
+    "speaker encoder",
+    "preftts.speaker_encoders",
+    {
+        "resemblyzer": "preftts.scoring.resemblyzer:Resemblyzer",
+        "wavlm_large": "preftts.scoring.wavlm_large:WavlmLarge",
+        "xvector": "preftts.scoring.x_vector:XVector",
+        "ecapa": "preftts.scoring.ecapa:Ecapa",
+    },
+)
+QUALITY_SCORERS = Registry(
+    "quality scorer",
+    "preftts.quality_scorers",
+    {"dnsmos": "preftts.scoring.dnsmos:Dnsmos", "utmos": "preftts.scoring.utmos:Utmos"},
+)
+BRING_THEIR_WEIGHTS = ("resemblyzer", "dnsmos")
 DEFAULT_RECOGNISER = "whisper:openai/whisper-base"
-SPEAKER_ENCODERS = {"resemblyzer": "preftts.scoring.resemblyzer"}
-QUALITY_SCORERS = {"dnsmos": "preftts.scoring.dnsmos"}
-# By metric: the scorer that gives it.
-QUALITY_METRICS = dict.fromkeys(("dnsmos", "dnsmos_sig", "dnsmos_bak"), "dnsmos")
-
+# A quality scorer gives the metric of its own name. These metrics are further outputs.
+QUALITY_DETAILS = {"dnsmos_sig": "dnsmos", "dnsmos_bak": "dnsmos"}
+COMPARISONS = (*RATES, "sim", "f0_rmse")  # with a reference text or clip
+METRICS = (*COMPARISONS, *QUALITY_SCORERS.built_in, *QUALITY_DETAILS)
 DECLARE_TAGS = "use one that writes tags, and list its spellings under `recogniser` in the tags"
 
 PitchTracker = Literal["harvest", "dio"]
-Metric = Literal[Rate, "sim", "f0_rmse", "dnsmos", "dnsmos_sig", "dnsmos_bak"]
-METRICS: tuple[Metric, ...] = get_args(Metric)
 
 
 class Recogniser(Protocol):
@@ -47,48 +68,58 @@ class SpeakerEncoder(Protocol):
 
 
 class QualityScorer(Protocol):
-    metrics: tuple[str, ...]
+    @property
+    def metrics(self) -> Sequence[str]: ...
 
     def assess(self, waveform: "Waveform") -> list[float]:
         """A predicted opinion score from 1 to 5 for each of `metrics`."""
 
 
-def parse_name(name: str, kinds: Mapping[str, str]) -> tuple[str, str]:
-    kind, _, source = name.partition(":")
-    if kind not in kinds:
-        raise InputError(f"unknown scorer {name!r}: its kind must be one of {', '.join(kinds)}")
-    return kind, source
+def check_scorer(name: str, registry: Registry) -> str:
+    kind, source = registry.parse(name)
+    if not source and kind in registry.built_in and kind not in BRING_THEIR_WEIGHTS:
+        raise InputError(f"the {registry.noun} {name!r} needs a model: write {kind}:NAME_OR_FOLDER")
+    return name
+
+
+def check_metric(name: str) -> str:
+    if name not in METRICS and name not in QUALITY_SCORERS:
+        known = ", ".join(dict.fromkeys([*METRICS, *QUALITY_SCORERS.kinds]))
+        raise InputError(f"unknown metric {name!r}: choose from {known}")
+    return name
 
 
 def load_recogniser(name: str, device: str) -> Recogniser:
-    kind, source = parse_name(name, RECOGNISERS)
-    if not source:
-        raise InputError(f"the recogniser {name!r} needs a model: write {kind}:NAME_OR_FOLDER")
-    recogniser: Recogniser = import_module(RECOGNISERS[kind]).load(source, device)
+    recogniser: Recogniser = RECOGNISERS.create(check_scorer(name, RECOGNISERS), device)
     return recogniser
 
 
 def load_speaker_encoder(name: str, device: str) -> SpeakerEncoder:
-    kind, source = parse_name(name, SPEAKER_ENCODERS)
-    encoder: SpeakerEncoder = import_module(SPEAKER_ENCODERS[kind]).load(source, device)
+    encoder: SpeakerEncoder = SPEAKER_ENCODERS.create(check_scorer(name, SPEAKER_ENCODERS), device)
     return encoder
+
+
+def load_quality_scorer(name: str, device: str) -> QualityScorer:
+    scorer: QualityScorer = QUALITY_SCORERS.create(check_scorer(name, QUALITY_SCORERS), device)
+    return scorer
+
+
+def quality_scorers_for(metrics: Iterable[str], given: Iterable[str]) -> list[str]:
+    """The scorers behind these metrics, with their sources if `given` names any."""
+    named = {QUALITY_SCORERS.parse(name)[0]: name for name in given}
+    kinds = {QUALITY_DETAILS.get(metric, metric) for metric in metrics if metric not in COMPARISONS}
+    return [check_scorer(named.get(kind, kind), QUALITY_SCORERS) for kind in sorted(kinds)]
 
 
 def recognisable_tags(name: str, tags: Tags) -> set[str]:
     """The tags that a recogniser can write, found without loading it."""
-    kind, source = parse_name(name, RECOGNISERS)
+    kind, source = RECOGNISERS.parse(name)
     alphabet = Path(source) / "alphabet.json"
     if kind == "trained" and alphabet.is_file():
         written = "".join(json.loads(alphabet.read_bytes()))
         return set(find_tags(tags.standardise(written, "recogniser")))
-    return {tag_name(tag) for tag in tags.recogniser.values() if tag}
-
-
-def load_quality_scorer(name: str, device: str) -> QualityScorer:
-    kind, source = parse_name(name, QUALITY_SCORERS)
-    scorer: QualityScorer = import_module(QUALITY_SCORERS[kind]).load(source, device)
-    return scorer
-
-
-def quality_scorers_for(metrics: Iterable[str]) -> list[str]:
-    return sorted({QUALITY_METRICS[metric] for metric in metrics if metric in QUALITY_METRICS})
+    known = {tag_name(tag) for tag in tags.recogniser.values() if tag}
+    if kind == "nv_asr":
+        written = "".join(tag for listed in LISTED_TAGS.values() for tag in listed)
+        known.update(find_tags(tags.standardise(written, "recogniser")))
+    return known

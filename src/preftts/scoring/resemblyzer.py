@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from preftts.data.audio import Waveform
 from preftts.data.spectra import RATE, mel_power
+from preftts.weights import fetch_file, load_weights, read_state
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore")  # it imports from deprecated places in setuptools and scipy
@@ -22,7 +23,10 @@ BATCH_SIZE = 128
 
 class Resemblyzer:
     def __init__(self, source: str, device: str) -> None:
-        self.encoder = VoiceEncoder(device, verbose=False, weights_fpath=source or None)
+        self.encoder = VoiceEncoder(device, verbose=False)
+        if source:
+            path = fetch_file(source, "pretrained.pt")
+            load_weights(self.encoder, read_state(path), path)
 
     @torch.inference_mode()
     def embed(self, waveforms: Sequence[Waveform]) -> list[NDArray[np.float32] | None]:
@@ -49,6 +53,3 @@ class Resemblyzer:
         speech = np.pad(speech, (0, max(0, spans[-1].stop - len(speech))))
         spectrum = mel_power(speech.astype(np.float32), HOP)
         return [spectrum[window] for window in frames]
-
-
-load = Resemblyzer

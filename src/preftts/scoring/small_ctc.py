@@ -1,7 +1,6 @@
 """A convolutional CTC recogniser, cheap enough to reward every candidate on a CPU."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from preftts.data.audio import Waveform
 from preftts.data.spectra import log_mel
 from preftts.errors import InputError
 from preftts.models.conv import ConvStack, stack_frames
+from preftts.scoring.singly import SingleRecogniser
 
 HOP = 160
 FRAMES_PER_STEP = 3  # 33 steps a second leave room for fast English, letter by letter
@@ -24,7 +24,7 @@ def features(waveform: Waveform) -> Tensor:
 
 
 @dataclass(frozen=True)
-class SmallCtc:
+class SmallCtc(SingleRecogniser):
     network: ConvStack
     alphabet: list[str]  # label 0 is the blank, label 1 the first character
 
@@ -32,16 +32,10 @@ class SmallCtc:
         self.network.save(folder / "network.safetensors")
         (folder / "alphabet.json").write_text(json.dumps(self.alphabet))
 
-    @torch.inference_mode()
-    def transcribe(
-        self, waveforms: Sequence[Waveform], languages: Sequence[str | None]
-    ) -> list[str]:
-        return [self._transcribe(waveform) for waveform in waveforms]
-
-    def _transcribe(self, waveform: Waveform) -> str:
+    def _transcribe(self, waveform: Waveform, language: str | None) -> str:
         frames = features(waveform).to(self.network.first.weight.device)
         labels = self.network(frames[None])[0].argmax(1).unique_consecutive().tolist()
-        return "".join(self.alphabet[label - 1] for label in labels if label).strip()
+        return "".join(self.alphabet[label - 1] for label in labels if label)
 
 
 def load(source: str, device: str) -> SmallCtc:

@@ -54,6 +54,3 @@ class Whisper:
         tokens = self.model.generate(**inputs, return_timestamps=long, **options)
         texts = self.processor.batch_decode(tokens, skip_special_tokens=True)
         return [text.strip() for text in texts]
-
-
-load = Whisper

@@ -5,11 +5,11 @@ import unicodedata
 from functools import cache
 from typing import Any
 
+from preftts.data.records import INSTRUCTION_END
 from preftts.errors import InputError
 from preftts.text.numbers import spell_numbers
 from preftts.text.tags import DEFAULT_TAGS, STANDARD_TAG
 
-INSTRUCTION_END = "<|endofprompt|>"
 LANGUAGE_ALIASES = dict.fromkeys(("eng", "english"), "en") | dict.fromkeys(
     ("zho", "cmn", "chinese", "mandarin"), "zh"
 )

@@ -103,6 +103,9 @@ class Tags:
 
         return _BRACKETED.sub(standard, text)
 
+    def for_model(self, text: str) -> str:
+        return respell(self.standardise(text), self.model_spellings)
+
     def unknown(self, standardised: str) -> list[str]:
         """A problem for each tag that is not in the inventory."""
         return [

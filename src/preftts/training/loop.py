@@ -1,7 +1,8 @@
 """The one training loop. A step depends on its seed and number alone, so resuming is exact."""
 
 import time
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -13,13 +14,13 @@ from tqdm import tqdm
 
 from preftts.errors import InputError
 from preftts.hashing import seed_for
-from preftts.training.settings import Schedule
+from preftts.training.settings import Precision, Schedule
 
 MAX_GRADIENT_NORM = 1.0
 
 History = list[dict[str, float]]
-# Takes the examples' indices; gives `loss` and any other scalars to log.
-BatchLoss = Callable[[list[int]], dict[str, Tensor]]
+# Takes the examples' indices; gives `loss` and other scalars to log, in parts that add up.
+BatchLoss = Callable[[list[int]], Iterable[dict[str, Tensor]]]
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,9 @@ class Run:
     device: str = "cpu"
     resume_file: Path | None = None
     resume_seconds: float = 60.0
+    precision: Precision = "float32"
+    batch_tokens: int | None = None  # a batch with more is taken in parts
+    gradient_checkpointing: bool = False
 
 
 def fit(
@@ -47,7 +51,7 @@ def fit(
     history: History = []
     if run.resume_file and run.resume_file.exists():
         state = torch.load(run.resume_file, map_location="cpu", weights_only=True)
-        module.load_state_dict(state["module"])
+        module.load_state_dict(state["module"], strict=False)  # frozen weights are not saved
         optimiser.load_state_dict(state["optimiser"])
         history = state["history"]
     saved_at = time.monotonic()
@@ -56,17 +60,21 @@ def fit(
         torch.manual_seed(seed_for(run.seed, "step", step))
         for group in optimiser.param_groups:
             group["lr"] = schedule.rate_at(step)
-        values = batch_loss(batch_indices(examples, schedule.batch_size, run.seed, step))
         optimiser.zero_grad()
-        torch.autograd.backward(values["loss"])
+        values: dict[str, float] = defaultdict(float, step=step + 1)
+        for part in batch_loss(batch_indices(examples, schedule.batch_size, run.seed, step)):
+            torch.autograd.backward(part["loss"])
+            for name, value in part.items():
+                values[name] += value.item()
         norm = nn.utils.clip_grad_norm_(module.parameters(), MAX_GRADIENT_NORM)
         if not norm.isfinite():
             raise InputError(f"training diverged at step {step + 1}: lower the learning rate")
         optimiser.step()
-        history.append({"step": step + 1} | {name: v.item() for name, v in values.items()})
+        history.append(dict(values))
         after_step(step + 1)
         if run.resume_file and time.monotonic() - saved_at >= run.resume_seconds:
-            state = {"module": module.state_dict(), "optimiser": optimiser.state_dict()}
+            trained = {name: p.data for name, p in module.named_parameters() if p.requires_grad}
+            state = {"module": trained, "optimiser": optimiser.state_dict()}
             partial = run.resume_file.with_suffix(".partial")
             torch.save(state | {"history": history}, partial)
             partial.replace(run.resume_file)

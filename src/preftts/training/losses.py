@@ -17,7 +17,7 @@ class PairLogprobs:
 
 
 def preference_loss(
-    policy: PairLogprobs, reference: PairLogprobs, chosen_tokens: int, settings: PreferenceLoss
+    policy: PairLogprobs, reference: PairLogprobs, chosen_tokens: float, settings: PreferenceLoss
 ) -> dict[str, Tensor]:
     """The batch's `loss`, with the values that show a collapse early."""
     margin = settings.beta * (

@@ -1,6 +1,6 @@
 """Training on preference sets."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -10,6 +10,7 @@ from preftts.models.protocols import SpeechLM
 from preftts.training.logprobs import Example, sequence_logprobs
 from preftts.training.loop import History, Run, fit
 from preftts.training.losses import PairLogprobs, preference_loss
+from preftts.training.memory import recompute_activations, within_budget
 from preftts.training.settings import PreferenceLoss, Schedule
 
 
@@ -40,16 +41,27 @@ def train_on_preferences(
 ) -> History:
     """Every visit to a set draws a fresh member from each of its sides."""
 
-    def batch_loss(indices: list[int]) -> dict[str, Tensor]:
+    def batch_loss(indices: list[int]) -> Iterator[dict[str, Tensor]]:
         chosen = [draw(sets[index].chosen) for index in indices]
-        members = chosen + [draw(sets[index].rejected) for index in indices]
-        policy = sequence_logprobs(model, [member.example for member in members])
-        reference = policy.new_tensor([member.reference_logprob for member in members])
+        rejected = [draw(sets[index].rejected) for index in indices]
         tokens = sum(len(member.example.targets) for member in chosen)
-        return preference_loss(
-            PairLogprobs(*policy.chunk(2)), PairLogprobs(*reference.chunk(2)), tokens, loss
-        )
+        sizes = [
+            2 * max(len(a.example), len(b.example)) for a, b in zip(chosen, rejected, strict=True)
+        ]
+        for part in within_budget(sizes, run.batch_tokens):
+            members, share = chosen[part] + rejected[part], len(chosen[part]) / len(chosen)
+            policy = sequence_logprobs(model, [m.example for m in members], 0.0, run.precision)
+            reference = policy.new_tensor([member.reference_logprob for member in members])
+            values = preference_loss(
+                PairLogprobs(*policy.chunk(2)),
+                PairLogprobs(*reference.chunk(2)),
+                share * tokens,
+                loss,
+            )
+            yield {name: share * value for name, value in values.items()}
 
     # Dropout would make the policy differ from its reference before any training.
     model.module.eval()
+    if run.gradient_checkpointing:
+        recompute_activations(model)
     return fit(model.module, batch_loss, len(sets), schedule, run, after_step)

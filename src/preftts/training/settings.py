@@ -6,6 +6,8 @@ from typing import Literal, Self
 
 from preftts.settings import IN_ID_WHEN_SET, require_non_negative, require_positive
 
+Precision = Literal["float32", "bfloat16"]
+
 
 @dataclass(frozen=True)
 class Schedule:
@@ -44,6 +46,15 @@ class Schedule:
         if self.decay == "none":
             return self.learning_rate
         return self.learning_rate * (self.steps - step) / (self.steps - self.warmup_steps)
+
+
+@dataclass(frozen=True)
+class Lora:
+    rank: int = 16
+    alpha: int = 32
+
+    def __post_init__(self) -> None:
+        require_positive(self, "rank", "alpha")
 
 
 @dataclass(frozen=True)

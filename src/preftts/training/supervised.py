@@ -1,12 +1,13 @@
 """Pretraining and fine-tuning on recordings."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from torch import Tensor
 
 from preftts.models.protocols import SpeechLM
 from preftts.training.logprobs import Example, sequence_logprobs
 from preftts.training.loop import History, Run, fit
+from preftts.training.memory import recompute_activations, within_budget
 from preftts.training.settings import Schedule
 
 
@@ -15,12 +16,16 @@ def train_supervised(
 ) -> History:
     """Minimise the mean cross-entropy per speech token."""
 
-    def batch_loss(indices: list[int]) -> dict[str, Tensor]:
+    def batch_loss(indices: list[int]) -> Iterator[dict[str, Tensor]]:
         batch = [examples[index] for index in indices]
         tokens = sum(len(example.targets) for example in batch)
-        return {"loss": -sequence_logprobs(model, batch, code_noise).sum() / tokens}
+        for part in within_budget([len(example) for example in batch], run.batch_tokens):
+            logprobs = sequence_logprobs(model, batch[part], code_noise, run.precision)
+            yield {"loss": -logprobs.sum() / tokens}
 
     model.module.train()
+    if run.gradient_checkpointing:
+        recompute_activations(model)
     history = fit(model.module, batch_loss, len(examples), schedule, run)
     model.module.eval()
     return history

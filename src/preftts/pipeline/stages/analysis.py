@@ -43,7 +43,9 @@ def pitch(job: Job) -> None:
     rows = (
         {"id": clip.id, "f0": contour.f0.tobytes(), "cepstra": contour.cepstra.tobytes()}
         for clip in _clips(job)
-        for contour in [track_pitch(clip.waveform, job.params["tracker"], CODEC_RATE)]
+        for contour in [
+            track_pitch(clip.waveform, job.params["tracker"], job.params.get("rate", CODEC_RATE))
+        ]
     )
     formats.write_rows(job.out, "contours", rows)
 

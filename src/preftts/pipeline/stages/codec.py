@@ -1,20 +1,20 @@
 """Train the codec, and take audio to codes and back."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
 from tqdm import tqdm
 
 from preftts.data.records import Candidate
-from preftts.models.protocols import Codec
+from preftts.errors import InputError
 from preftts.models.settings import ConvShape
-from preftts.models.world_codec import WorldCodec
 from preftts.pipeline import formats
 from preftts.pipeline.job import Job
-from preftts.pipeline.stages.runs import training_run
+from preftts.pipeline.stages.runs import load_codec, training_run
 from preftts.recipes.codec import train_codec
 from preftts.training.settings import Schedule
 
-
-def load_codec(job: Job) -> Codec:
-    return WorldCodec.load(job.input("codec"))
+Result = TypeVar("Result")
 
 
 def codec(job: Job) -> None:
@@ -35,13 +35,27 @@ def encode(job: Job) -> None:
     candidates = (
         Candidate(f"{clip.id}#{shift}", clip.prompt_id, codes)
         for clip in clips
-        for shift, codes in enumerate(model.encode(clip.waveform, job.params["shifts"]))
+        for shift, codes in enumerate(
+            _named(clip.id, model.encode, clip.waveform, job.params["shifts"])
+        )
     )
     formats.write_candidates(job.out, candidates)
 
 
 def decode(job: Job) -> None:
     model = load_codec(job)
-    candidates = tqdm(list(formats.read_candidates(job.inputs["codes"])), "decoding")
-    clips = (formats.Clip(c.id, c.prompt_id, model.decode(c.codes)) for c in candidates)
+    voices = {clip.id: clip.waveform for clip in formats.read_clips(job.inputs.get("voices", []))}
+    clips = (
+        formats.Clip(
+            c.id, c.prompt_id, _named(c.id, model.decode, c.codes, voices.get(c.prompt_id))
+        )
+        for c in tqdm(list(formats.read_candidates(job.inputs["codes"])), "decoding")
+    )
     formats.write_clips(job.out, clips)
+
+
+def _named(clip: str, convert: Callable[..., Result], *arguments: object) -> Result:
+    try:
+        return convert(*arguments)
+    except InputError as error:
+        raise InputError(f"clip {clip}: {error}") from error

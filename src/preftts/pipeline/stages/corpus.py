@@ -6,16 +6,16 @@ from tqdm import tqdm
 
 from preftts.data.json_lines import encode_rows
 from preftts.demo.splicing import phrases, splice
-from preftts.errors import InputError
 from preftts.hashing import seed_for
 from preftts.pipeline.job import Job
+from preftts.plugins import missing_library
 
 
 def corpus(job: Job) -> None:
     try:
         from preftts.demo.piper import speak
     except ModuleNotFoundError as error:
-        raise InputError('the demo corpus needs Piper: pip install ".[demo]"') from error
+        raise missing_library("the demo corpus", error) from error
 
     rows = [row | {"audio": f"{row['id']}.flac"} for row in job.local["rows"]]
     by_voice = defaultdict(list)

@@ -18,8 +18,12 @@ def prompts(job: Job) -> None:
 
 def ingest(job: Job) -> None:
     if "corpus" in job.inputs:
-        generated = read_manifest(job.input("corpus") / "manifest.jsonl")
-        rows = [{"id": u.prompt.id, "path": u.audio, "where": u.where} for u in generated]
+        generated = {u.prompt.id: u for u in read_manifest(job.input("corpus") / "manifest.jsonl")}
+        picks = job.params.get("picks", {})  # the clips that are the rows' voice prompts
+        rows = [
+            {"id": name, "path": generated[picks.get(name, name)].audio, "where": row.where}
+            for name, row in generated.items()
+        ]
     else:
         rows = _planned_rows(job)
     write_clips(job.out, _clips(rows))

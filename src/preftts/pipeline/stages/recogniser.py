@@ -11,8 +11,7 @@ from preftts.data.subset import rare_tags_first
 from preftts.models.settings import ConvShape
 from preftts.pipeline import formats
 from preftts.pipeline.job import Job
-from preftts.pipeline.stages.codec import load_codec
-from preftts.pipeline.stages.runs import training_run
+from preftts.pipeline.stages.runs import load_codec, training_run
 from preftts.pipeline.stages.views import tags_by_prompt
 from preftts.recipes.recogniser import train_recogniser
 from preftts.text.normalise import normalise
@@ -50,4 +49,4 @@ def _transcribed_clips(job: Job) -> Clips:
             text = tagged_characters(tags.standardise(prompt.text), prompt.language)
         yield clip.waveform, text
         for codes in shifts[prompt.id][0 if prompt.id in rare else -1 :]:
-            yield codec.decode(codes), text
+            yield codec.decode(codes, clip.waveform), text

@@ -10,27 +10,30 @@ from preftts.pipeline import formats
 from preftts.pipeline.job import Job
 from preftts.scoring import metrics
 from preftts.scoring.pitch import Contour
-from preftts.scoring.registry import METRICS
+from preftts.scoring.registry import COMPARISONS
 from preftts.text.error_rates import Counting
 from preftts.text.tags import Tags
 from preftts.text.tokens import with_tags_of
 
 
 def score(job: Job) -> None:
-    formats.write_rows(job.out, "scores", _scores(job))
+    ratings: dict[str, dict[str, float]] = defaultdict(dict)
+    for row in _rows(job, "ratings", "ratings"):
+        ratings[row["id"]][row["metric"]] = row["value"]
+    rated = sorted({metric for clip in ratings.values() for metric in clip})
+    measured = [m for m in (*COMPARISONS, *rated) if m != "sim" or "embeddings" in job.inputs]
+    formats.write_rows(job.out, "scores", _scores(job, measured, ratings), rated)
 
 
-def _scores(job: Job) -> Iterator[dict[str, Any]]:
+def _scores(
+    job: Job, measured: list[str], ratings: dict[str, dict[str, float]]
+) -> Iterator[dict[str, Any]]:
     counting = Counting(Tags(**job.params["tags"]), job.params["rule"])
     prompts = formats.read_prompts(job.inputs["prompts"])
     candidates = {c.id: c for c in formats.read_candidates(job.inputs["candidates"])}
     embeddings, voices = _embeddings(job, "embeddings"), _embeddings(job, "voices")
     contours, references = _contours(job, "contours"), _contours(job, "references")
     tagged = {row["id"]: row["transcript"] for row in _rows(job, "tagged", "transcripts")}
-    ratings: dict[str, dict[str, float]] = defaultdict(dict)
-    for row in _rows(job, "ratings", "ratings"):
-        ratings[row["id"]][row["metric"]] = row["value"]
-    measured = [metric for metric in METRICS if metric != "sim" or "embeddings" in job.inputs]
     for row in _rows(job, "transcripts", "transcripts"):
         clip, prompt, transcript = row["id"], prompts[row["prompt_id"]], row["transcript"]
         if tagged:

@@ -17,16 +17,16 @@ from preftts.text.alignment import align
 
 def sets(job: Job) -> None:
     rule = TypeAdapter(PairRule).validate_python(job.params["rule"])
-    selection = select(_scored(job, rule), rule, job.params["min_sets"])
+    selection = select(scored_candidates(job, rule), rule, job.params["min_sets"])
     print(selection.summary())
     (job.out / "sets.jsonl").write_bytes(encode_rows(map(vars, selection.sets)))
     counts = vars(selection) | {"sets": len(selection.sets)}
     (job.out / "counts.json").write_text(json.dumps(counts, indent=1))
 
 
-def _scored(job: Job, rule: PairRule) -> Iterator[Scored]:
+def scored_candidates(job: Job, rule: PairRule, prefix: str = "") -> Iterator[Scored]:
     for origin in rule.origins:
-        for row in formats.read_rows(job.inputs[role("scores", origin)], "scores"):
+        for row in formats.read_rows(job.inputs[prefix + role("scores", origin)], "scores"):
             row |= {"id": member_id(origin, row["id"], row["prompt_id"]), "origin": origin}
             if rule.w_nv != 1:
                 row["nv_cer"] = align(row["said"], row["heard"], rule.w_nv).rate

@@ -1,5 +1,8 @@
 """Train the language model: pretraining, SFT, and one arm on its preference sets."""
 
+import shutil
+from typing import TYPE_CHECKING
+
 import pandas as pd
 import torch
 
@@ -9,23 +12,28 @@ from preftts.models.protocols import SpeechLM
 from preftts.models.settings import LlamaShape
 from preftts.models.world_codec import WorldCodec
 from preftts.pipeline import formats
+from preftts.pipeline.backends import ADAPTER
 from preftts.pipeline.job import Job
 from preftts.pipeline.origins import member_id, role
-from preftts.pipeline.stages.runs import checkpoint_folder, load_model, training_run
+from preftts.pipeline.stages.runs import load_codec, load_model, start_folder, training_run
 from preftts.pipeline.store import link_tree
 from preftts.preference.records import ORIGINS, PreferenceSet
 from preftts.training.logprobs import Example, frozen_logprobs
 from preftts.training.loop import History
 from preftts.training.preference import Member, TrainingSet, train_on_preferences
-from preftts.training.settings import PreferenceLoss, Schedule
+from preftts.training.settings import Lora, PreferenceLoss, Schedule
 from preftts.training.supervised import train_supervised
+
+if TYPE_CHECKING:
+    from preftts.training.lora import Adapter
 
 
 def pretrain(job: Job) -> None:
     prompts = list(formats.read_prompts(job.inputs["prompts"]).values())
-    codebook = WorldCodec.load(job.input("codec")).codebook
+    codec, shape = load_codec(job), LlamaShape(**job.params["shape"])
+    codebook = codec.codebook if isinstance(codec, WorldCodec) else None
     torch.manual_seed(job.params["seed"])
-    _supervise(job, LlamaSpeechLM.untrained(LlamaShape(**job.params["shape"]), prompts, codebook))
+    _supervise(job, LlamaSpeechLM.untrained(shape, prompts, codec.code_count, codebook))
 
 
 def sft(job: Job) -> None:
@@ -36,15 +44,17 @@ def finetune(job: Job) -> None:
     """SFT on a corpus that may bring new tags and speakers."""
     model = load_model(job)
     torch.manual_seed(job.params["seed"])
-    model.learn_names(list(formats.read_prompts(job.inputs["prompts"]).values()))
-    _supervise(job, model)
+    grew = model.learn_names(list(formats.read_prompts(job.inputs["prompts"]).values()))
+    _supervise(job, model, new_tokens=grew)
 
 
 def reference(job: Job) -> None:
     """The starting model's log-probability of every candidate, once for all arms."""
     model = load_model(job)
     examples = _examples(job, model)
-    logprobs = frozen_logprobs(model, list(examples.values()), job.compute.scoring_batch)
+    logprobs = frozen_logprobs(
+        model, list(examples.values()), job.compute.scoring_batch, training_run(job)
+    )
     rows = ({"id": name, "logprob": value} for name, value in zip(examples, logprobs, strict=True))
     formats.write_rows(job.out, "logprobs", rows)
 
@@ -53,26 +63,46 @@ def train(job: Job) -> None:
     model, saved = load_model(job), job.scratch / "checkpoints"
     loss, schedule = PreferenceLoss(**job.params["loss"]), Schedule(**job.params["schedule"])
     sets = _training_sets(job, model)
-    checkpoints = [(step, "step", step) for step in job.params["saved_steps"]] + [
-        (step, "epoch", epoch) for epoch, step in enumerate(schedule.epoch_ends(len(sets)), 1)
+    adapter, start = _adapter(job, model), start_folder(job)
+    checkpoints = [(step, f"step_{step}") for step in job.params["saved_steps"]] + [
+        (step, f"epoch_{epoch}") for epoch, step in enumerate(schedule.epoch_ends(len(sets)), 1)
     ]
 
     def save(step: int) -> None:
-        for due, unit, count in checkpoints:
-            if step == due:
-                model.save(checkpoint_folder(saved, unit, count))
+        for folder in (saved / name for due, name in checkpoints if step == due):
+            shutil.rmtree(folder, ignore_errors=True)  # left by an interrupted run
+            if adapter and start:
+                link_tree(start, folder)
+            if adapter:
+                adapter.save(folder / ADAPTER)
+            else:
+                model.save(folder)
 
     _write_history(job, train_on_preferences(model, sets, loss, schedule, training_run(job), save))
     link_tree(saved, job.out)
 
 
-def _supervise(job: Job, model: SpeechLM) -> None:
+def _supervise(job: Job, model: SpeechLM, new_tokens: bool = False) -> None:
     schedule, examples = Schedule(**job.params["schedule"]), list(_examples(job, model).values())
     noise = job.params["code_noise"]
+    adapter = _adapter(job, model)
+    if new_tokens:
+        model.backbone.get_input_embeddings().requires_grad_(True)
     # An epoch is as long as the recordings, however many shifts each was encoded at.
     steps = schedule.over(formats.count_rows(job.inputs["prompts"], "prompts"))
     _write_history(job, train_supervised(model, examples, steps, noise, training_run(job)))
-    model.save(checkpoint_folder(job.out, *schedule.length))
+    if adapter:
+        adapter.merge()  # so that an arm's adapter never stands on another
+    model.save(job.out / "{}_{}".format(*schedule.length))
+
+
+def _adapter(job: Job, model: SpeechLM) -> "Adapter | None":
+    if "lora" not in job.params:
+        return None
+    from preftts.training.lora import Adapter
+
+    torch.manual_seed(job.params["seed"])
+    return Adapter(model, Lora(**job.params["lora"]))
 
 
 def _examples(job: Job, model: SpeechLM) -> dict[str, Example]:

@@ -44,6 +44,8 @@ def subset(job: Job) -> None:
 def select(job: Job) -> None:
     if "subset" in job.inputs:
         kept = set(json.loads((job.input("subset") / "subset.json").read_bytes())["ids"])
+    elif "first" in job.params:
+        kept = set(list(formats.read_prompts(job.inputs["prompts"]))[: job.params["first"]])
     else:
         counts = TAG_COUNTS[job.params["prompts"]]
         kept = {name for name, tags in tags_by_prompt(job).items() if len(tags) in counts}
@@ -57,7 +59,20 @@ def respell(job: Job) -> None:
     for row in formats.read_rows(job.inputs["prompts"], "prompts"):
         text = tags.standardise(row["text"])
         if not job.params["untagged"]:
-            rows.append(row | {"text": tagging.respell(text, tags.model_spellings)})
+            rows.append(row | {"text": tags.for_model(row["text"])})
         elif tagging.find_tags(text):
             rows.append(row | {"text": tagging.without_tags(text)})
     formats.write_rows(job.out, "prompts", rows)
+
+
+def condition(job: Job) -> None:
+    """Add each prompt's voice. A recording is never taught as following another speaker's."""
+    texts = formats.read_prompts(job.inputs["texts"])
+    voices = (
+        {"id": clip.prompt_id, "text": voice.text, "codes": clip.codes}
+        for clip in formats.read_candidates(job.inputs["codes"])
+        if (voice := texts.get(clip.prompt_id))
+        and (voice.speaker is not None or not job.params["own_voices_only"])
+    )
+    formats.write_rows(job.out, "prompts", formats.read_rows(job.inputs["prompts"], "prompts"))
+    formats.write_rows(job.out, "voices", voices)

@@ -1,0 +1,66 @@
+"""A voice prompt for each row: its own, another clip of its speaker, or one from a pool."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from preftts.data.records import INSTRUCTION_END, Utterance
+from preftts.data.splits import spoken_text
+from preftts.errors import raise_problems
+from preftts.hashing import seed_for
+
+
+def speaker_donors(rows: Sequence[Utterance]) -> dict[str, Utterance]:
+    """By row id: the speaker's clip before it, or for the first the next, that says something else.
+
+    Appending rows therefore changes no earlier row's voice.
+    """
+    by_speaker = defaultdict(list)
+    for row in rows:
+        if row.prompt.speaker is not None:
+            by_speaker[row.prompt.speaker].append((row, spoken_text(row)))
+    donors = {}
+    for clips in by_speaker.values():
+        donor = next((row for row, text in clips if text != clips[0][1]), None)
+        for (before, said), (row, text) in zip([clips[0], *clips], clips, strict=False):
+            donor = before if said != text else donor
+            if donor:
+                donors[row.prompt.id] = donor
+    return donors
+
+
+def pool_donor(row: Utterance, pool: Sequence[Utterance]) -> Utterance | None:
+    start, text = seed_for("voice", row.prompt.id), spoken_text(row)
+    turn = (pool[(start + offset) % len(pool)] for offset in range(len(pool)))
+    return next((donor for donor in turn if spoken_text(donor) != text), None)
+
+
+def voice_row(row: Utterance, text: str, same_speaker: bool) -> dict[str, Any]:
+    """What a row's voice prompt says. `speaker` is None for a voice that is not the row's own."""
+    speaker = (row.prompt.speaker or "") if same_speaker else None
+    return row.prompt.row | {"text": text.rpartition(INSTRUCTION_END)[2], "speaker": speaker}
+
+
+def assign_voices(
+    rows: Sequence[Utterance], pool: Sequence[Utterance], needed: bool
+) -> tuple[list[Utterance], dict[str, dict[str, Any]]]:
+    """One split's rows with their `prompt_audio`, and each one's `voice_row`."""
+    donors, voiced, voices, problems = speaker_donors(rows), [], {}, []
+    for row in rows:
+        name, text = row.prompt.id, row.row.get("prompt_text") or ""
+        if row.prompt_audio and not isinstance(text, str):
+            problems.append(f"{row.where}: prompt_text is not a string")
+        elif row.prompt_audio:
+            voices[name] = voice_row(row, text.strip(), same_speaker=True)
+        elif donor := donors.get(name) or (needed and pool_donor(row, pool)):
+            voices[name] = voice_row(row, donor.prompt.text, same_speaker=name in donors)
+            row = replace(row, prompt_audio=donor.audio or donor.reference_audio)
+        elif needed:
+            problems.append(
+                f"{row.where}: no other clip of this speaker is in its split: give the row "
+                "prompt_audio, or set model.voice_pool, or set model.voice_prompts to false"
+            )
+        voiced.append(row)
+    raise_problems(problems)
+    return voiced, voices

@@ -1,0 +1,106 @@
+"""A finished arm outside the workflow: exported for its own inference code, or made to speak."""
+
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from preftts.data.audio import Waveform
+from preftts.data.records import Prompt, Voice
+from preftts.devices import resolve_device
+from preftts.errors import InputError, raise_problems
+from preftts.models.protocols import SpeechLM
+from preftts.models.registry import RENDER_WITHOUT_A_VOICE
+from preftts.pipeline.backends import checkpoint_folder
+from preftts.pipeline.experiment import Experiment
+from preftts.pipeline.foundation import Checkpoint
+from preftts.pipeline.graph import Graph
+from preftts.pipeline.nodes import Node
+from preftts.pipeline.sharing import restore
+from preftts.sampling.sampler import sample
+from preftts.text.tags import plain_tags
+from preftts.training.memory import cast_weights
+
+
+@dataclass(frozen=True)
+class TrainedArm:
+    experiment: Experiment
+    graph: Graph
+    checkpoint: Checkpoint
+
+    @classmethod
+    def find(cls, name: str, count: int | None) -> Self:
+        """`ARM`, from the first study that has it, or `STUDY.ARM`."""
+        experiment = Experiment.here()
+        study, _, arm = name.rpartition(".")
+        for graph in (g for key, g in experiment.graphs.items() if study in ("", key)):
+            if arm in graph.study.model_rows:
+                saved = graph.study.arms[arm].saved if arm in graph.study.arms else []
+                if count not in (None, *saved):
+                    raise InputError(f"{name} has no checkpoint {count}; it has {saved or 'one'}")
+                return cls(experiment, graph, graph.checkpoint(arm, count))
+        known = [
+            f"{key}.{arm}" for key, g in experiment.graphs.items() for arm in g.study.model_rows
+        ]
+        raise InputError(f"no arm is called {name!r}: choose from {', '.join(known)}")
+
+    def _finished(self, node: Node) -> Path:
+        store = self.experiment.store
+        if node.stage != "released":
+            if not (store.record(node.id) or restore(store, node.id)):
+                raise InputError(
+                    f"{node.label} is not built with the settings now in params.yaml: "
+                    "first build a table that lists this arm"
+                )
+            store.verified(node.id)
+        return store.folder(node.id)
+
+    def _model(self, device: str) -> SpeechLM:
+        saved = self.checkpoint
+        folder = checkpoint_folder(self._finished(saved.node), saved.unit, saved.count)
+        return self.experiment.foundation.backends.load_model(folder, device)
+
+    def export(self, folder: Path) -> None:
+        """The folder appears whole or not at all."""
+        model, backend = self._model("cpu"), self.experiment.foundation.backends.model
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
+            model.export(Path(scratch) / "model", backend.source if backend else "")
+            (Path(scratch) / "model").rename(folder)
+
+    def speak(
+        self, prompt: Prompt, voice: Waveform | None, voice_text: str, seed: int
+    ) -> tuple[Waveform, bool]:
+        """The audio, sampled as in the tables, and whether it was cut at the length cap."""
+        foundation, study = self.experiment.foundation, self.graph.study
+        config, backends = foundation.config, foundation.backends
+        self._check_voice(prompt, voice)
+        if foundation.respells(study):
+            raise_problems(study.spelling.unknown(study.spelling.standardise(prompt.text)))
+            prompt = replace(prompt, text=study.spelling.for_model(prompt.text))
+            voice_text = study.spelling.for_model(voice_text)
+        device = resolve_device(config.compute.device)
+        model = self._model(device)
+        unknown = [tag for tag in plain_tags(prompt.text) if not model.knows_tag(tag)]
+        if unknown and study.uses_tags:
+            raise InputError(f"the model has no token {unknown[0]}")
+        codec = backends.load_codec(self._finished(foundation.codec), device)
+        if voice:
+            prompt = replace(prompt, voice=Voice(voice_text, codec.encode(voice)[0]))
+        cast_weights(model, config.model.precision)
+        (spoken,) = sample(model, [prompt], replace(study.evaluation.sampling, candidates=1), seed)
+        return codec.decode(spoken.codes, voice), spoken.truncated
+
+    def _check_voice(self, prompt: Prompt, voice: Waveform | None) -> None:
+        foundation = self.experiment.foundation
+        model, codec = foundation.config.model, foundation.backends.codec
+        if model.load:
+            if not voice and codec and codec.kind not in RENDER_WITHOUT_A_VOICE:
+                raise InputError("this model needs --prompt-audio")
+        elif model.takes_voices != bool(voice):
+            verb = "needs" if model.takes_voices else "was trained without voice prompts: drop"
+            raise InputError(f"this model {verb} --prompt-audio")
+        elif not voice and prompt.speaker is None:
+            rows = (row for shard in self.graph.shards["train"] for row in shard.rows)
+            if speakers := sorted({row.prompt.speaker for row in rows if row.prompt.speaker}):
+                raise InputError(f"give --speaker, such as {', '.join(speakers[:8])}")
