@@ -95,7 +95,7 @@ studies:
         sentences: {train: 1000, preference: 2000, dev: 1500, test: 600}
         tags:
           {breathing: 48, laughter: 20, uhm: 12, sigh: 8, cough: 5, question-en: 3.5, crying: 2, shh: 1.5}
-      shard_size: 500
+      shard_size: 250
     base:
       splits: [train, preference]
       code_noise: 0.25
@@ -110,7 +110,7 @@ studies:
       {candidates: 8, temperature: 0.8, top_k: 30, top_p: 0.9, max_tokens: 180,
        repetition_window: 10, repetition_share: 0.6}
     evaluation:
-      sampling: {max_tokens: 180}
+      sampling: {temperature: 0.3, max_tokens: 180}  # the best for the base model
     arm_defaults:
       pairs: {strategy: single, metrics: [nv_cer]}
       min_sets: 100

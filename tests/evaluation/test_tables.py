@@ -59,3 +59,11 @@ def test_rates_are_fractions_in_data_and_percent_on_the_page(table):
         text in page for text in ("40.00 [30.00, 60.00]", "-10.00 [", "4.72", "1 prompts are left")
     )
     assert all(text in render.as_latex(table) for text in (r"cer\_only", r"CER \%"))
+
+
+def test_a_metric_may_be_asked_of_fewer_prompts():
+    arms = {"sft": scores([0.2, 0.4, 0.5, 9.0], [0.2, 0.2, 0.4, 0.9])}
+    table = build_table(arms, ["cer", "f0_rmse"], {"cer": {"a", "b"}})
+    assert [cell.value.mean for cell in table.rows["sft"].values()] == pytest.approx([0.4, 0.5])
+    assert not table.unmeasured
+    assert "over 3 prompts (cer over 2)" in render.as_markdown(table, "t", None, {}, [])

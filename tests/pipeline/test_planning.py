@@ -10,6 +10,7 @@ from toy import ROOT, Experiment
 from preftts.errors import InputError
 from preftts.pipeline import catalogue
 from preftts.pipeline.config_file import load_config
+from preftts.pipeline.nodes import ancestry
 from preftts.pipeline.plan import make_plan
 
 
@@ -20,12 +21,17 @@ def experiment(tmp_path, monkeypatch):
 
 
 def new_stages(before):
-    return {node.stage for name, node in make_plan().nodes.items() if name not in before.nodes}
+    needed = ancestry(make_plan().tables.values())
+    return {node.stage for name, node in needed.items() if name not in before.nodes}
 
 
 @pytest.mark.parametrize("path", [ROOT / "params.yaml", *ROOT.glob("experiments/*/params.yaml")])
 def test_shipped_settings_are_valid(path):
-    assert {"sft", "mpo"} < set(load_config(path).tables["table2"].arms)
+    tables = {n: t.arms for study in load_config(path).all_studies for n, t in study.tables.items()}
+    if path.parent.name != "nv_paper":
+        assert {"sft", "mpo"} < set(tables["table2"])
+    if path.parent.name != "mpo_paper":
+        assert tables["nv_table3"] == ["base", "sft", "wnv_1", "wnv_5", "wnv_10"]
 
 
 @pytest.mark.parametrize(
@@ -45,6 +51,10 @@ def test_shipped_settings_are_valid(path):
         ("arms.a/b", {}, "should match pattern"),
         ("arms.sft", {}, "a built-in row"),
         ("tables.table2.arms", ["sft", "mop"], "no arm is called 'mop'"),
+        ("model.load", "llasa:x", "either `load`, for a released model, or `pretrain`"),
+        ("codec.load", "xcodec2:x", "either `load`, or a `schedule`"),
+        ("tables.table2.metrics", ["utmos"], "write utmos:NAME_OR_FOLDER"),
+        ("arms.mpo.schedule.epochs", 2, "exactly one of steps and epochs"),
         ("scoring.judge", "wisper:x", "unknown recogniser"),
     ],
 )
@@ -119,9 +129,9 @@ def test_an_artifact_of_a_later_format_is_refused(experiment):
     [
         ("preference/strategies.py", "# Ties go", "# Draws go", set()),
         ("preference/strategies.py", '"""Combined ranking.', '"""Rank sums.', set()),
-        ("preference/strategies.py", "1e-9", "1e-8", {"sets"}),
+        ("preference/strategies.py", "1e-9", "1e-8", {"sets", "forecast"}),
         ("text/numbers.py", "= 15", "= 14", {"score", "table"}),
-        ("evaluation/statistics.py", "9_999", "999", {"table"}),
+        ("evaluation/statistics.py", "9_999", "999", {"table", "forecast"}),
         ("sampling/sampler.py", '"sampling"', '"drawing"', set()),
         ("cli.py", "Default: standard output", "Default: the screen", set()),
     ],

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import preftts
 from preftts.errors import InputError
 from preftts.preference.records import MPO_AXES, Margins, PairRule, Scored
 from preftts.preference.sets import select
@@ -112,3 +113,16 @@ def test_sets_are_disjoint_gated_and_blind_to_row_order(scores, rule, data):
         assert not set(found.chosen) & {*found.rejected, "c"}
         cers = [c.scores["cer"] for c in candidates if c.id in found.chosen]
         assert not rule.is_gated or max(cers) <= rule.gate
+
+
+def test_eight_identical_candidates_give_no_pair_and_a_counted_reason():
+    tied = group(**dict.fromkeys("abcdefgh", (0, 0.7, 0.2)))
+    assert select(tied, MPO, min_sets=0).dropped == {Dropped.TIED: 1}
+
+
+def test_a_name_that_the_recogniser_never_gets_drops_its_prompt_and_says_so():
+    heard = {"a": "try zorblacks today", "b": "try sore blacks today"}
+    rates = {
+        name: (preftts.cer("Try Zorblax today", text), 0.7, 0.2) for name, text in heard.items()
+    }
+    assert "1 dropped: no candidate passes the CER gate" in select(group(**rates), MPO, 0).summary()

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 import torch
 from builders import PlainLM
@@ -5,6 +6,7 @@ from transformers import TemperatureLogitsWarper, TopKLogitsWarper, TopPLogitsWa
 
 from preftts.data.records import Prompt
 from preftts.errors import InputError
+from preftts.evaluation.statistics import sign_flip_p
 from preftts.sampling.decoder import Decoder
 from preftts.sampling.rules import choose, redraw_repeats
 from preftts.sampling.sampler import sample
@@ -132,3 +134,17 @@ def test_the_window_holds_the_last_generated_tokens():
 def test_other_architectures_are_refused():
     with pytest.raises(InputError, match="Llama or Qwen2"):
         Decoder(PlainLM("qwen3"))
+
+
+def test_two_seeds_of_one_checkpoint_are_seldom_called_different():
+    model, prompts = PlainLM(), [Prompt(str(n), str(n % 23)) for n in range(60)]
+    lengths = [
+        np.array(
+            [len(c.codes) for c in sample(model, prompts, Sampling(max_tokens=12), seed)], float
+        )
+        for seed in range(40)
+    ]
+    claims = sum(
+        sign_flip_p(a - b) < 0.05 for a, b in zip(lengths[::2], lengths[1::2], strict=True)
+    )
+    assert claims <= 3  # of 20, where chance gives 1

@@ -38,6 +38,21 @@ def test_a_new_weight_runs_its_own_pairs_training_and_evaluation_alone(experimen
     assert experiment.jobs() == sorted([*expected, "table single"])
 
 
+def test_the_judge_of_words_hears_only_the_shards_whose_words_count(experiment):
+    experiment.set("studies.nv.data.shard_size", 2)
+    experiment.set("studies.nv.tables.epochs.metrics", ["pcer", "cer"])
+    experiment.set("studies.nv.tables.epochs.shards", {"cer": 1})
+    plan = make_plan()
+    first, *rest = plan.tables["epochs"].inputs["scores:base"]
+    assert rest
+    assert all("tagged" not in scores.inputs for scores in rest)
+    models = [
+        n.inputs[role][0].inputs["model"][0].label
+        for n, role in [(first, "transcripts"), (first, "tagged"), (rest[0], "transcripts")]
+    ]
+    assert models == ["trained", "trained_judge", "trained_judge"]
+
+
 def test_the_epochs_come_from_one_run_whose_first_stands_for_the_arm(finished):
     epochs, single = (json.loads(finished.table(name)) for name in ("epochs", "single"))
     assert list(epochs) == ["base", "wnv_1_epoch_1", "wnv_1_epoch_2"]
@@ -78,7 +93,7 @@ def test_the_test_sets_are_told_apart_by_their_tags(finished):
         ("[Giggle]", {}, r"tagged.jsonl:24: the tag \[giggle\] is not in the inventory"),
         ("[Sigh]", {}, r"tagged.jsonl:24: the model does not know \[sigh\]"),
         ("[Sigh]", {}, r"tagged.jsonl:24: the recogniser `trained_judge` does not know \[sigh\]"),
-        ("", {"scoring.reward": "whisper:x"}, r"`whisper:x` does not know \[cough\]"),
+        ("", {"scoring.reward": "whisper:data"}, r"`whisper:data` does not know \[cough\]"),
         ("", {"base": None, "tables": {}}, r"the model does not know \[shh\]"),
     ],
 )

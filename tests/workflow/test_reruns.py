@@ -160,3 +160,18 @@ def test_candidates_that_are_all_cut_off_are_counted(experiment):
     experiment.jobs("snakemake --cores 2 table2")
     row = json.loads(experiment.table())["mpo"]
     assert (row["broken"]["mean"], row["f0_rmse"]["mean"]) == (1, 1)
+
+
+def test_the_workflows_own_model_learns_and_speaks_with_voice_prompts(experiment):
+    experiment.set("model.voice_prompts", True)
+    experiment.set("tables", {"table2": {"arms": ["sft", "mpo"], "metrics": ["cer"]}})
+    stages = {job.split()[0] for job in experiment.jobs()}
+    assert {"condition", "pretrain", "train"} < stages
+    assert "codec" not in stages
+    configs = [
+        json.loads(path.read_text())
+        for path in experiment.folder.glob("results/store/sft/*/*/config.json")
+    ]
+    assert sorted(config["speakers"] for config in configs) == [[], ["high", "low"]]
+    command = "preftts synthesize mpo 'a e' --out said.flac"
+    assert "needs --prompt-audio" in experiment.run(command, fails=True)

@@ -64,9 +64,11 @@ def as_markdown(
         for arm, row in table.rows.items()
         if arm != table.baseline
     ]
+    fewer = ", ".join(f"{metric} over {count}" for metric, count in table.fewer.items())
+    prompts = f"{table.prompts} prompts" + (f" ({fewer})" if fewer else "")
     parts = [
         f"# {name}",
-        f"Means over {table.prompts} prompts, with 95% bootstrap intervals.",
+        f"Means over {prompts}, with 95% bootstrap intervals.",
         means_as_markdown(table),
         f"Change from `{table.baseline}`, paired by prompt:",
         _grid(changes, table.metrics, "github"),

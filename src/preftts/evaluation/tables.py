@@ -1,6 +1,6 @@
 """A table of estimates from each arm's scores."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -15,6 +15,7 @@ MIN_PROMPTS = 2
 class Table:
     rows: dict[str, dict[str, Estimate]]  # by arm, then metric; the first arm is the baseline
     prompts: int
+    fewer: dict[str, int]  # the prompts of a metric that was asked of only some
     unmeasured: dict[str, int]  # prompts left out of a metric, for every arm alike
 
     @property
@@ -26,8 +27,15 @@ class Table:
         return list(self.rows[self.baseline])
 
 
-def build_table(scores: Mapping[str, pd.DataFrame], metrics: Sequence[str]) -> Table:
-    """Compare arms with the first. A prompt's candidates are not independent, so count as one."""
+def build_table(
+    scores: Mapping[str, pd.DataFrame],
+    metrics: Sequence[str],
+    within: Mapping[str, Collection[str]] | None = None,
+) -> Table:
+    """Compare arms with the first. A prompt's candidates are not independent, so count as one.
+
+    `within` limits a metric to the prompts with these ids.
+    """
     by_prompt = {
         arm: frame.assign(broken=frame["broken"].notna())
         .astype(dict.fromkeys(metrics, float))
@@ -36,9 +44,14 @@ def build_table(scores: Mapping[str, pd.DataFrame], metrics: Sequence[str]) -> T
         for arm, frame in scores.items()
     }
     rows: dict[str, dict[str, Estimate]] = {arm: {} for arm in scores}
-    unmeasured = {}
+    fewer, unmeasured = {}, {}
     for metric in metrics:
         values = pd.DataFrame({arm: frame[metric] for arm, frame in by_prompt.items()})
+        prompts = len(values)
+        if within and metric in within:
+            values = values[values.index.isin(within[metric])]
+        if len(values) < prompts:
+            fewer[metric] = len(values)
         measured = values.dropna()
         if len(measured) < MIN_PROMPTS:
             raise InputError(f"{metric} could be measured on {len(measured)} prompts: too few")
@@ -46,4 +59,4 @@ def build_table(scores: Mapping[str, pd.DataFrame], metrics: Sequence[str]) -> T
             unmeasured[metric] = len(values) - len(measured)
         for arm, row in rows.items():
             row[metric] = estimate(measured[arm].to_numpy(), measured.iloc[:, 0].to_numpy())
-    return Table(rows, len(values), unmeasured)
+    return Table(rows, prompts, fewer, unmeasured)

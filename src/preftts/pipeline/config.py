@@ -201,6 +201,7 @@ class TableConfig(Section):
     arms: list[Name] = Field(min_length=1)
     metrics: list[Metric] = Field(min_length=1)
     prompts: Literal["all", "single_tag", "multi_tag"] = "all"
+    shards: dict[Metric, PositiveInt] = {}  # metrics that are measured on the first shards alone
     rule: Rule = "standard"
     by_step: bool = False
     scatter: tuple[Metric, Metric] | None = None
@@ -209,6 +210,9 @@ class TableConfig(Section):
     @property
     def counts_tags(self) -> bool:
         return not set(TAG_RATES).isdisjoint(self.metrics)
+
+    def metrics_on(self, shard: int) -> list[str]:
+        return [metric for metric in self.metrics if shard < self.shards.get(metric, shard + 1)]
 
     @model_validator(mode="after")
     def _is_usable(self) -> Self:

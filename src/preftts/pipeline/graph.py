@@ -12,6 +12,7 @@ from preftts.pipeline.origins import role
 from preftts.pipeline.shards import Shard, Shards, shards_of
 from preftts.preference.records import MPO_AXES, STRATEGY_PLUGINS, Origin
 from preftts.sampling.settings import Sampling
+from preftts.text.error_rates import RATES, TAG_RATES, Rule
 
 
 class Graph:
@@ -49,11 +50,15 @@ class Graph:
             "pairs": {arm: arms[arm].pairs for arm in trained},
         }
         held_out = shards_of(self.shards, self.study.evaluation.split)
+        held_out = [shard for number, shard in enumerate(held_out) if table.metrics_on(number)]
         if table.prompts != "all":
             picking = {"prompts": table.prompts, "tags": self.study.spelling.part("corpus")}
             held_out = [self.selected(shard, picking, {}) for shard in held_out]
         inputs = {
-            f"scores:{row}": [self.judge(shard, table, row, model) for shard in held_out]
+            f"scores:{row}": [
+                self.judge(shard, table.metrics_on(number), table.rule, row, model)
+                for number, shard in enumerate(held_out)
+            ]
             for row, model in rows.items()
         }
         inputs |= {f"sets:{arm}": list(self.train(arm).inputs["sets"]) for arm in trained}
@@ -160,14 +165,17 @@ class Graph:
             inputs[role("reference", origin)] = [self.reference(shard, origin) for shard in shards]
         return Node("train", name, params, inputs)
 
-    def judge(self, shard: Shard, table: TableConfig, row: str, model: Checkpoint | None) -> Node:
+    def judge(
+        self, shard: Shard, metrics: list[str], rule: Rule, row: str, model: Checkpoint | None
+    ) -> Node:
         scoring, source = self.study.scoring, shard.recordings
         if model:
             sampling = self.study.evaluation.sampling
             source = self._sample(model, self.spoken(shard), sampling, f"{row}.{shard.label}")
         elif row == "resynthesis":
             source = self.foundation.encode(shard.recordings, shifts=1)
-        tag_judge = scoring.tag_judge if table.counts_tags else None
-        return self.measurements.score(
-            shard, source, table.metrics, scoring.judge, tag_judge, table.rule
-        )
+        judge, rates = scoring.judge, set(metrics).intersection(RATES)
+        tag_judge = scoring.tag_judge if rates.intersection(TAG_RATES) else None
+        if tag_judge and rates == {"pcer"}:  # nobody asks for the words
+            judge, tag_judge = tag_judge, None
+        return self.measurements.score(shard, source, metrics, judge, tag_judge, rule)

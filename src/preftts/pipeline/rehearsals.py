@@ -48,7 +48,9 @@ def preflight_node(graph: Graph, name: str) -> Node:
 def pilot_node(graph: Graph, name: str) -> Node:
     study, shards = graph.study, _first_prompts(graph)
     table = max(study.tables.values(), key=lambda table: len(table.metrics))
-    judged = [graph.judge(shard, table, "pilot", graph.start) for shard in shards]
+    judged = [
+        graph.judge(shard, table.metrics, table.rule, "pilot", graph.start) for shard in shards
+    ]
     arms = [arm for arm in study.arms if any(arm in t.arms for t in study.tables.values())]
     inputs = {"judged": judged, "prompts": [graph.spoken(shard) for shard in shards]}
     pool = []

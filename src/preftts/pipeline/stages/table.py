@@ -36,12 +36,17 @@ def table(job: Job) -> None:
         row: pd.DataFrame(formats.read_rows(job.inputs[f"scores:{row}"], "scores"))
         for row in job.params["rows"]
     }
-    built = build_table(scores, [*job.params["metrics"], "broken"])
+    baseline = job.inputs[f"scores:{job.params['rows'][0]}"]
+    within = {
+        metric: {row["prompt_id"] for row in formats.read_rows(baseline[:shards], "scores")}
+        for metric, shards in job.params["shards"].items()
+    }
+    built = build_table(scores, [*job.params["metrics"], "broken"], within)
     tags = {}
     if "pcer" in built.metrics:
-        tags = {
-            row: count_tags(frame[["said", "heard"]].to_numpy()) for row, frame in scores.items()
-        }
+        for row, frame in scores.items():
+            asked = frame[frame["prompt_id"].isin(within.get("pcer", frame["prompt_id"]))]
+            tags[row] = count_tags(asked[["said", "heard"]].to_numpy())
         (job.out / f"{name}.tags.csv").write_text(render.tags_as_csv(tags), "utf-8")
     for suffix, text in {
         "json": render.as_json(built),

@@ -1,0 +1,69 @@
+"""The worked example in `examples/plugin`, found as an installed package would be."""
+
+import json
+import tomllib
+
+import numpy as np
+import pytest
+import tiny_models
+from builders import RATE, preftts, save, write_jsonl
+from toy import ROOT, Experiment
+
+from preftts import plugins
+from preftts.data.audio import Waveform
+from preftts.data.records import Prompt
+from preftts.models.registry import MODELS
+from preftts.pipeline.plan import make_plan
+
+EXAMPLE = ROOT / "examples" / "plugin"
+
+
+@pytest.fixture
+def installed(tmp_path, monkeypatch):
+    project = tomllib.loads((EXAMPLE / "pyproject.toml").read_text())["project"]
+    (info := tmp_path / "site" / "my_preftts_plugin.dist-info").mkdir(parents=True)
+    (info / "METADATA").write_text(f"Name: {project['name']}\nVersion: {project['version']}\n")
+    groups = project["entry-points"].items()
+    lines = [f"[{group}]\n{name} = {to}\n" for group, found in groups for name, to in found.items()]
+    (info / "entry_points.txt").write_text("".join(lines))
+    monkeypatch.setenv("PYTHONPATH", f"{info.parent}:{EXAMPLE}")
+    for folder in (info.parent, EXAMPLE):
+        monkeypatch.syspath_prepend(folder)
+    plugins._installed.cache_clear()
+    yield info
+    plugins._installed.cache_clear()
+
+
+def test_its_scorer_and_strategy_work_in_the_commands(installed, tmp_path):
+    rows = []
+    for name, clipped in {"clean": 0, "some": 20, "most": 500}.items():
+        clip = Waveform(np.where(np.arange(1000) < clipped, 0.999, 0.1), RATE)
+        audio = save(clip, tmp_path / f"{name}.wav").name
+        rows.append({"id": name, "prompt_id": "p", "text": "a", "transcript": "a", "audio": audio})
+    manifest, out = write_jsonl(tmp_path / "m.jsonl", rows), tmp_path / "scores.jsonl"
+    assert (
+        "headroom: mean 3.0000"
+        in preftts("score", manifest, "--metrics", "nv_cer,headroom", "--out", out).stderr
+    )
+    options = ["--strategy", "best_against_rest", "--metrics", "composite", "--quality", "headroom"]
+    found = json.loads(preftts("pairs", out, *options).stdout)
+    assert (found["chosen"], found["rejected"]) == (["clean"], ["most", "some"])
+
+
+def test_its_model_loads(installed, tmp_path):
+    model = MODELS.create(f"house:{tiny_models.causal_lm(tmp_path / 'lm')}", {}, "cpu")
+    assert model.tokenizer.decode(model.prompt_ids(Prompt("p", "hi"))[1:]) == "Say: hi\n"
+
+
+def test_its_version_enters_the_ids_of_what_it_makes(installed, tmp_path, monkeypatch):
+    monkeypatch.chdir((experiment := Experiment.create(tmp_path)).folder)
+    experiment.set("arms.mpo.pairs.strategy", "best_against_rest")
+    experiment.set("tables.table1.metrics", ["headroom"])
+    before = make_plan().nodes
+    (installed / "METADATA").write_text("Name: my-preftts-plugin\nVersion: 2.0\n")
+    plugins._installed.cache_clear()
+    changed = {
+        (node.stage, node.label) for name, node in make_plan().nodes.items() if name not in before
+    }
+    assert {("assess", "sft.test0"), ("sets", "mpo")} < changed
+    assert not {("sets", "combined"), ("sample", "pool.preference0")} & changed
