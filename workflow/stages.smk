@@ -4,10 +4,20 @@ from snakemake.exceptions import WorkflowError
 
 from preftts.errors import InputError
 from preftts.pipeline.catalogue import STAGES
+from preftts.pipeline.gpus import GpuPool, visible_gpus
 from preftts.pipeline.launch import launch
 from preftts.pipeline.plan import marker_of, read_spec
 
 MAX_THREADS = 8
+
+# On a cluster, its own scheduler gives each job its GPUs.
+gpu_pool = GpuPool(visible_gpus() if workflow.is_main_process else [])
+if gpu_pool.percent:
+    workflow.register_resource("gpu_percent", gpu_pool.percent)
+
+
+resource_scopes:
+    gpu_percent="local",
 
 
 def explained(action, *arguments):
@@ -22,20 +32,31 @@ def half_the_cores():
     return min(MAX_THREADS, max(1, (workflow.resource_settings.cores or 1) // 2))
 
 
-for stage_name, stage in STAGES.items():
+def threads_for(spec):
+    shared = half_the_cores() if STAGES[spec["recipe"]["stage"]].from_scratch else 1
+    return max(shared, spec["demand"]["processes"])
+
+
+def spec_of(stage, pick):
+    return lambda wildcards: pick(read_spec(marker_of(stage, wildcards.job)))
+
+
+for stage_name in STAGES:
 
     rule:
         name:
             stage_name
         input:
-            lambda wildcards, name=stage_name: read_spec(marker_of(name, wildcards.job))["needs"],
+            spec_of(stage_name, lambda spec: spec["needs"]),
         output:
             marker_of(stage_name, "{job}"),
         log:
             f"results/logs/{stage_name}/{{job}}.log",
         message:
             "{rule} {wildcards.job}"
-        threads: half_the_cores() if stage.from_scratch else 1
-        priority: lambda wildcards, name=stage_name: read_spec(marker_of(name, wildcards.job))["priority"]
+        threads: spec_of(stage_name, threads_for)
+        priority: spec_of(stage_name, lambda spec: spec["priority"])
+        resources:
+            gpu_percent=spec_of(stage_name, lambda spec: gpu_pool.limit(spec["demand"]["gpu_percent"])),
         run:
-            explained(launch, output[0], log[0], threads)
+            explained(launch, output[0], log[0], threads, gpu_pool)

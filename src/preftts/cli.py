@@ -204,6 +204,33 @@ def synthesize(
     print(f"{out}: {audio.seconds:.2f} s{cut}", file=sys.stderr)
 
 
+@app.command()
+def prune(
+    unused: Annotated[
+        bool, typer.Option("--unused", help="Artifacts that params.yaml no longer leads to.")
+    ] = False,
+    audio: Annotated[
+        bool, typer.Option("--audio", help="Candidates' audio that has been scored.")
+    ] = False,
+    delete: Annotated[bool, typer.Option("--delete", help="Without it, only list them.")] = False,
+    experiment: ExperimentFolder = Path(),
+) -> None:
+    """Free disk in an experiment's store. The tables' scores stay."""
+    if delete and not (unused or audio):
+        raise InputError("say what to delete: --unused, --audio or both")
+    with _inside(experiment):
+        from preftts.pipeline.experiment import Experiment
+        from preftts.pipeline.pruning import find_surplus
+
+        surplus = find_surplus(Experiment.here(), unused or not audio, audio or not unused)
+        print(surplus.summary())
+        if delete:
+            surplus.delete()
+    print(
+        f"{len(surplus.reasons)} artifacts " + ("deleted." if delete else "listed, none deleted.")
+    )
+
+
 def _inside(experiment: Path) -> AbstractContextManager[None]:
     if not (experiment / "params.yaml").is_file():
         raise InputError(f"{experiment.absolute()} has no params.yaml: give --experiment")

@@ -2,11 +2,14 @@
 
 import json
 import os
+import re
 import shutil
 
 import pytest
 import stage_outputs
+import torch
 from builders import read_jsonl, write_jsonl
+from safetensors.torch import load_file
 from toy import Experiment
 
 from preftts.pipeline import formats
@@ -114,11 +117,51 @@ def test_a_clone_runs_nothing_after_a_pull_and_gets_no_recordings(experiment, tm
     assert clone.jobs() == MPO_ALONE
 
 
-def test_deleted_audio_is_not_made_again_for_a_new_arm(experiment):
-    for folder in experiment.artifacts("decode"):
-        shutil.rmtree(folder)
+def test_pruned_audio_is_not_made_again_for_a_new_arm(experiment):
+    experiment.run("snakemake --cores 1 share")
+    before, audio = set(experiment.artifacts()), set(experiment.artifacts("decode"))
+    assert f"{len(audio)} artifacts listed" in experiment.run("preftts prune")
+    assert set(experiment.artifacts()) == before
+    experiment.run("preftts prune --audio --delete")
     experiment.set("arms.mpo.loss.beta", 0.5)
     assert experiment.jobs() == MPO_ALONE
+    assert before - set(experiment.artifacts()) == audio
+
+
+def test_pruning_takes_what_the_settings_left_behind_and_no_audio_that_is_awaited(experiment):
+    before = set(experiment.artifacts())
+    experiment.set("arms.mpo.loss.beta", 0.5)
+    assert "say what to delete" in experiment.run("preftts prune --delete", fails=True)
+    experiment.run("preftts prune --unused --delete")
+    gone = sorted(folder.parent.name for folder in before - set(experiment.artifacts()))
+    assert gone == [job.split()[0] for job in MPO_ALONE]
+    experiment.set("tables.table2.metrics", ["cer", "dnsmos"])
+    audio = set(experiment.artifacts("decode"))
+    experiment.run("preftts prune --audio --delete")
+    assert len(audio - set(experiment.artifacts())) == 2  # the pool, and a step of table1
+
+
+def test_two_processes_on_gpus_of_their_own_train_what_one_does(experiment):
+    runs = experiment.artifacts("train")
+    before = {path: load_file(path) for run in runs for path in run.glob("step_4/*.safetensors")}
+    for stage in ("train", "sample", "table", "decode", "transcribe", "embed", "pitch", "score"):
+        for folder in experiment.artifacts(stage):
+            if stage in ("train", "table") or descends_from_training(folder):
+                shutil.rmtree(folder)
+    experiment.set("compute.training_processes", 2)
+    # Two GPUs that torch cannot find: the workflow deals them out, and the jobs use the CPU.
+    experiment.run("CUDA_VISIBLE_DEVICES=GPU-a,GPU-b snakemake --cores 2 table2")
+    assert len(before) == 2
+    for path, weights in before.items():
+        torch.testing.assert_close(load_file(path), weights, rtol=0, atol=1e-4)
+    logs = experiment.folder / "results" / "logs"
+    assert all("=GPU-a,GPU-b\n" in log.read_text() for log in logs.glob("train/*"))
+    assert re.match(r"\w+=GPU-.\n", next(logs.glob("sample/mpo.*")).read_text())
+
+
+def descends_from_training(folder):
+    inputs = json.loads((folder / "done.json").read_text())["input_contents"]
+    return any(not (folder.parents[1] / name).exists() for name in inputs)
 
 
 def pool_artifact(experiment):

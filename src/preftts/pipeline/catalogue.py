@@ -4,6 +4,7 @@ import ast
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from preftts.hashing import digest
 
@@ -21,6 +22,8 @@ class Stage:
     module: str
     version: int | None
     from_scratch: bool = False  # one long job that the shards wait for
+    jobs_per_gpu: int = 0  # 0: it needs none
+    trains_model: bool = False  # may run on several processes
 
     @property
     def code(self) -> str:
@@ -29,8 +32,12 @@ class Stage:
         return digest(sorted(_syntax(module)[0] for module in _imported_by(self.module)))
 
 
-def _stage(module: str, version: int | None, from_scratch: bool = False) -> Stage:
-    return Stage(f"preftts.pipeline.stages.{module}", version, from_scratch)
+def _stage(module: str, version: int | None, **traits: Any) -> Stage:
+    return Stage(f"preftts.pipeline.stages.{module}", version, **traits)
+
+
+def _training(version: int, from_scratch: bool) -> Stage:
+    return _stage("training", version, from_scratch=from_scratch, jobs_per_gpu=1, trains_model=True)
 
 
 STAGES = {
@@ -42,25 +49,25 @@ STAGES = {
     "respell": _stage("views", 1),
     "condition": _stage("views", 1),
     "released": _stage("runs", 1),
-    "codec": _stage("codec", 1, from_scratch=True),
-    "encode": _stage("codec", 1),
-    "recogniser": _stage("recogniser", 1, from_scratch=True),
-    "pretrain": _stage("training", 1, from_scratch=True),
-    "sft": _stage("training", 1, from_scratch=True),
-    "finetune": _stage("training", 1, from_scratch=True),
-    "sample": _stage("sample", 1),
-    "decode": _stage("codec", 1),
-    "transcribe": _stage("analysis", 1),
-    "embed": _stage("analysis", 1),
+    "codec": _stage("codec", 1, from_scratch=True, jobs_per_gpu=2),
+    "encode": _stage("codec", 1, jobs_per_gpu=4),
+    "recogniser": _stage("recogniser", 1, from_scratch=True, jobs_per_gpu=2),
+    "pretrain": _training(1, from_scratch=True),
+    "sft": _training(1, from_scratch=True),
+    "finetune": _training(1, from_scratch=True),
+    "sample": _stage("sample", 1, jobs_per_gpu=1),
+    "decode": _stage("codec", 1, jobs_per_gpu=4),
+    "transcribe": _stage("analysis", 1, jobs_per_gpu=4),
+    "embed": _stage("analysis", 1, jobs_per_gpu=4),
     "pitch": _stage("analysis", 1),
-    "assess": _stage("analysis", 1),
+    "assess": _stage("analysis", 1, jobs_per_gpu=4),
     "score": _stage("score", None),
     "sets": _stage("sets", None),
-    "reference": _stage("training", 1),
-    "train": _stage("training", 1),
+    "reference": _stage("training", 1, jobs_per_gpu=1),
+    "train": _training(1, from_scratch=False),
     "table": _stage("table", None),
-    "trial": _stage("trial", 1),
-    "forecast": _stage("forecast", None),
+    "trial": _stage("trial", 1, jobs_per_gpu=1),
+    "forecast": _stage("forecast", None, jobs_per_gpu=1),
 }
 
 

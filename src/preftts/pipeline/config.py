@@ -240,6 +240,17 @@ class ComputeConfig(Section):
     batch_tokens: PositiveInt | None = 8192
     gradient_checkpointing: bool = False
     worker: WorkerConfig | None = None
+    training_processes: PositiveInt = 1
+    jobs_per_gpu: dict[str, Annotated[int, Field(ge=1, le=100)]] = {}  # by stage
+
+    @model_validator(mode="after")
+    def _is_usable(self) -> Self:
+        if self.training_processes > 1 and self.device not in ("auto", "cpu", "cuda"):
+            raise ValueError("training_processes needs the device auto, cpu or cuda")
+        on_gpus = [name for name, stage in STAGES.items() if stage.jobs_per_gpu]
+        if not set(self.jobs_per_gpu) <= set(on_gpus):
+            raise ValueError(f"jobs_per_gpu takes the stages {', '.join(on_gpus)}")
+        return self
 
 
 class Study(Section):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,6 +13,8 @@ from preftts.pipeline.data_checks import data_problems
 from preftts.pipeline.digests import FileDigests
 from preftts.pipeline.foundation import Foundation
 from preftts.pipeline.graph import Graph
+from preftts.pipeline.nodes import Node, ancestry
+from preftts.pipeline.rehearsals import pilot_node, preflight_node
 from preftts.pipeline.shards import Planner
 from preftts.pipeline.store import Store
 from preftts.pipeline.weight_ids import WeightIds
@@ -27,6 +30,25 @@ class Experiment:
     weights: WeightIds
     foundation: Foundation
     graphs: dict[str, Graph]  # by study
+
+    @cached_property
+    def tables(self) -> dict[str, Node]:
+        return {name: node for graph in self.graphs.values() for name, node in graph.tables.items()}
+
+    @cached_property
+    def reports(self) -> dict[str, dict[str, Node]]:
+        """By target, then study."""
+        active = {name: g for name, g in self.graphs.items() if g.tables and g.shards["preference"]}
+        return {
+            target: {name: make(graph, name) for name, graph in active.items()}
+            for target, make in (("preflight", preflight_node), ("pilot", pilot_node))
+        }
+
+    @cached_property
+    def nodes(self) -> dict[str, Node]:
+        """All that any target needs."""
+        reports = [node for found in self.reports.values() for node in found.values()]
+        return ancestry([*reports, *self.tables.values()])
 
     @classmethod
     def here(cls, overrides: Mapping[str, Any] | None = None) -> Self:

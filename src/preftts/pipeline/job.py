@@ -19,6 +19,8 @@ class Job:
     compute: ComputeConfig
     threads: int
     backends: Backends = field(default_factory=Backends)
+    process: int = 0  # of those that train together; the first writes the artifact
+    processes: int = 1
 
     def input(self, role: str) -> Path:
         (folder,) = self.inputs[role]

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from preftts.errors import InputError
 from preftts.pipeline.experiment import RESULTS
+from preftts.pipeline.gpus import VISIBLE, GpuPool
 from preftts.pipeline.plan import read_spec
 from preftts.pipeline.runner import build
 from preftts.pipeline.store import Store
@@ -22,15 +23,21 @@ JOB_ENVIRONMENT = {
 }
 
 
-def launch(marker: str, log: str, threads: int) -> None:
+def launch(marker: str, log: str, threads: int, gpus: GpuPool) -> None:
     """Build the artifact behind `marker`, or raise an `InputError` that says why not."""
+    with gpus.reserved(read_spec(marker)["demand"]["gpu_percent"]) as reserved:
+        _fork(marker, log, threads, reserved)
+    Path(marker).touch()
+
+
+def _fork(marker: str, log: str, threads: int, gpus: list[str]) -> None:
     for name, value in JOB_ENVIRONMENT.items():
         os.environ.setdefault(name, value)
     context = multiprocessing.get_context("forkserver")
     # Each child imports the main module again, so Snakemake is preloaded too.
     context.set_forkserver_preload(["snakemake.cli", "preftts.pipeline.preload"])
     receiver, sender = context.Pipe(duplex=False)
-    process = context.Process(target=_run, args=(marker, log, threads, sender))
+    process = context.Process(target=_run, args=(marker, log, threads, gpus, sender))
     process.start()
     sender.close()
     with receiver:
@@ -41,16 +48,18 @@ def launch(marker: str, log: str, threads: int) -> None:
     process.join()
     if failure:
         raise InputError(failure)
-    Path(marker).touch()
 
 
-def _run(marker: str, log: str, threads: int, sender: Connection) -> None:
+def _run(marker: str, log: str, threads: int, gpus: list[str], sender: Connection) -> None:
     import torch
     from threadpoolctl import threadpool_limits
 
     with Path(log).open("w") as file:
         for stream in (sys.stdout, sys.stderr):
             os.dup2(file.fileno(), stream.fileno())
+    if gpus:
+        os.environ[VISIBLE] = ",".join(gpus)
+        print(f"{VISIBLE}={os.environ[VISIBLE]}", flush=True)
     threadpool_limits(threads)
     torch.set_num_threads(threads)
     failure = None

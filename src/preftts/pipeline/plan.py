@@ -15,8 +15,8 @@ from preftts.pipeline.backends import Backends
 from preftts.pipeline.catalogue import STAGES
 from preftts.pipeline.config import Config
 from preftts.pipeline.experiment import RESULTS, Experiment
+from preftts.pipeline.gpus import demand
 from preftts.pipeline.nodes import Node, ancestry
-from preftts.pipeline.rehearsals import pilot_node, preflight_node
 from preftts.pipeline.store import Record, Store, contents
 
 JOBS = RESULTS / "work" / "jobs"
@@ -82,19 +82,13 @@ class Plan:
 def make_plan(overrides: Mapping[str, Any] | None = None) -> Plan:
     """Plan the experiment in the current folder."""
     experiment = Experiment.here(overrides)
-    store, graphs = experiment.store, experiment.graphs
-    tables = {name: node for graph in graphs.values() for name, node in graph.tables.items()}
-    active = {name: g for name, g in graphs.items() if g.tables and g.shards["preference"]}
-    reports = {
-        target: {name: make(graph, name) for name, graph in active.items()}
-        for target, make in (("preflight", preflight_node), ("pilot", pilot_node))
-    }
-    backends = experiment.foundation.backends
+    store, nodes, backends = experiment.store, experiment.nodes, experiment.foundation.backends
     experiment.weights.save()
-    nodes = ancestry([*(n for found in reports.values() for n in found.values()), *tables.values()])
     records = {name: store.record(name) or sharing.restore(store, name) for name in nodes}
     finished = {name: record for name, record in records.items() if record}
-    plan = Plan(experiment.config, store, backends, tables, reports, nodes, finished)
+    plan = Plan(
+        experiment.config, store, backends, experiment.tables, experiment.reports, nodes, finished
+    )
     _write_specs(plan, _promised_contents(plan))
     return plan
 
@@ -148,6 +142,7 @@ def _write_specs(plan: Plan, promised: Mapping[str, Mapping[str, str]]) -> None:
                 "backends": plan.backends,
                 "readers": promised.get(node.id, {}),
                 "priority": priorities[node.id],
+                "demand": demand(node.stage, plan.config.compute),
                 "needs": plan.markers(node.parents + ([] if node.id in ungated else gates)),
             }
             write_atomically(_spec_file(marker), to_json(spec))

@@ -3,6 +3,7 @@
 import shutil
 import sys
 import time
+from dataclasses import replace
 from importlib import import_module, metadata
 from pathlib import Path
 from typing import Any
@@ -65,9 +66,9 @@ def _build(store: Store, spec: dict[str, Any], work: Path, threads: int) -> None
         folders = {role: [store.folder(name) for name in names] for role, names in inputs.items()}
         compute = ComputeConfig(**spec["compute"])
         backends = TypeAdapter(Backends).validate_python(spec["backends"])
-        stage = getattr(import_module(STAGES[recipe["stage"]].module), recipe["stage"])
-        stage(
-            Job(recipe["params"], spec["local"], folders, out, scratch, compute, threads, backends)
+        _run_stage(
+            recipe["stage"],
+            Job(recipe["params"], spec["local"], folders, out, scratch, compute, threads, backends),
         )
     record = recipe | {
         "files": describe_files(out),
@@ -83,3 +84,17 @@ def _build(store: Store, spec: dict[str, Any], work: Path, threads: int) -> None
     }
     check_readers(store, artifact, contents(record), spec["readers"])
     store.commit(artifact, out, record)
+
+
+def _run_stage(name: str, job: Job) -> None:
+    stage, count = getattr(import_module(STAGES[name].module), name), job.compute.training_processes
+    if count == 1 or not STAGES[name].trains_model:
+        stage(job)
+        return
+    from preftts.training.processes import run_on_processes
+
+    def work(process: int, device: str) -> None:
+        compute = job.compute.model_copy(update={"device": device})
+        stage(replace(job, compute=compute, process=process, processes=count))
+
+    run_on_processes(work, count, job.compute.device)

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -14,6 +14,8 @@ from tqdm import tqdm
 
 from preftts.errors import InputError
 from preftts.hashing import seed_for
+from preftts.training.memory import within_budget
+from preftts.training.processes import add_up
 from preftts.training.settings import Precision, Schedule
 
 MAX_GRADIENT_NORM = 1.0
@@ -34,6 +36,16 @@ class Run:
     precision: Precision = "float32"
     batch_tokens: int | None = None  # a batch with more is taken in parts
     gradient_checkpointing: bool = False
+    process: int = 0
+    processes: int = 1
+
+    def parts(self, lengths: Sequence[int]) -> Iterator[slice]:
+        """This process's share of a batch, in parts that fit the budget."""
+        if len(lengths) < self.processes:
+            raise InputError(f"batch_size must be at least {self.processes}, one for each process")
+        start, stop = (len(lengths) * n // self.processes for n in (self.process, self.process + 1))
+        for part in within_budget(lengths[start:stop], self.batch_tokens):
+            yield slice(start + part.start, start + part.stop)
 
 
 def fit(
@@ -44,7 +56,10 @@ def fit(
     run: Run,
     after_step: Callable[[int], None] = lambda step: None,
 ) -> History:
-    """Train `module` in place and return one row of logged values per step."""
+    """Train `module` in place and return one row of logged values per step.
+
+    Of several processes, only the first calls `after_step` and saves its state.
+    """
     schedule = schedule.over(examples)
     module.to(run.device)
     optimiser = _adamw(module, schedule)
@@ -56,21 +71,28 @@ def fit(
         history = state["history"]
     saved_at = time.monotonic()
     remaining = range(len(history), schedule.steps)
-    for step in tqdm(remaining, "training", schedule.steps, initial=len(history), unit="step"):
+    leads = run.process == 0
+    for step in tqdm(
+        remaining, "training", schedule.steps, initial=len(history), unit="step", disable=not leads
+    ):
         torch.manual_seed(seed_for(run.seed, "step", step))
         for group in optimiser.param_groups:
             group["lr"] = schedule.rate_at(step)
         optimiser.zero_grad()
-        values: dict[str, float] = defaultdict(float, step=step + 1)
+        values: dict[str, float] = defaultdict(float)
         for part in batch_loss(batch_indices(examples, schedule.batch_size, run.seed, step)):
             torch.autograd.backward(part["loss"])
             for name, value in part.items():
                 values[name] += value.item()
+        if run.processes > 1:
+            values = add_up(module, values)
         norm = nn.utils.clip_grad_norm_(module.parameters(), MAX_GRADIENT_NORM)
         if not norm.isfinite():
             raise InputError(f"training diverged at step {step + 1}: lower the learning rate")
         optimiser.step()
-        history.append(dict(values))
+        history.append({"step": step + 1, **values})
+        if not leads:
+            continue
         after_step(step + 1)
         if run.resume_file and time.monotonic() - saved_at >= run.resume_seconds:
             trained = {name: p.data for name, p in module.named_parameters() if p.requires_grad}

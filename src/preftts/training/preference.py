@@ -10,7 +10,7 @@ from preftts.models.protocols import SpeechLM
 from preftts.training.logprobs import Example, sequence_logprobs
 from preftts.training.loop import History, Run, fit
 from preftts.training.losses import PairLogprobs, preference_loss
-from preftts.training.memory import recompute_activations, within_budget
+from preftts.training.memory import recompute_activations
 from preftts.training.settings import PreferenceLoss, Schedule
 
 
@@ -48,9 +48,9 @@ def train_on_preferences(
         sizes = [
             2 * max(len(a.example), len(b.example)) for a, b in zip(chosen, rejected, strict=True)
         ]
-        for part in within_budget(sizes, run.batch_tokens):
+        for part in run.parts(sizes):
             members, share = chosen[part] + rejected[part], len(chosen[part]) / len(chosen)
-            policy = sequence_logprobs(model, [m.example for m in members], 0.0, run.precision)
+            policy = sequence_logprobs(model, [m.example for m in members], run.precision)
             reference = policy.new_tensor([member.reference_logprob for member in members])
             values = preference_loss(
                 PairLogprobs(*policy.chunk(2)),

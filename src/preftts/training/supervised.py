@@ -7,7 +7,7 @@ from torch import Tensor
 from preftts.models.protocols import SpeechLM
 from preftts.training.logprobs import Example, sequence_logprobs
 from preftts.training.loop import History, Run, fit
-from preftts.training.memory import recompute_activations, within_budget
+from preftts.training.memory import recompute_activations
 from preftts.training.settings import Schedule
 
 
@@ -17,10 +17,10 @@ def train_supervised(
     """Minimise the mean cross-entropy per speech token."""
 
     def batch_loss(indices: list[int]) -> Iterator[dict[str, Tensor]]:
-        batch = [examples[index] for index in indices]
+        batch = [examples[index].with_noise(code_noise, model.code_count) for index in indices]
         tokens = sum(len(example.targets) for example in batch)
-        for part in within_budget([len(example) for example in batch], run.batch_tokens):
-            logprobs = sequence_logprobs(model, batch[part], code_noise, run.precision)
+        for part in run.parts(list(map(len, batch))):
+            logprobs = sequence_logprobs(model, batch[part], run.precision)
             yield {"loss": -logprobs.sum() / tokens}
 
     model.module.train()

@@ -24,6 +24,8 @@ def training_run(job: Job) -> Run:
         job.params.get("precision", "float32"),
         compute.batch_tokens,
         compute.gradient_checkpointing,
+        job.process,
+        job.processes,
     )
 
 

@@ -78,8 +78,10 @@ def train(job: Job) -> None:
             else:
                 model.save(folder)
 
-    _write_history(job, train_on_preferences(model, sets, loss, schedule, training_run(job), save))
-    link_tree(saved, job.out)
+    history = train_on_preferences(model, sets, loss, schedule, training_run(job), save)
+    if job.process == 0:
+        _write_history(job, history)
+        link_tree(saved, job.out)
 
 
 def _supervise(job: Job, model: SpeechLM, new_tokens: bool = False) -> None:
@@ -90,7 +92,10 @@ def _supervise(job: Job, model: SpeechLM, new_tokens: bool = False) -> None:
         model.backbone.get_input_embeddings().requires_grad_(True)
     # An epoch is as long as the recordings, however many shifts each was encoded at.
     steps = schedule.over(formats.count_rows(job.inputs["prompts"], "prompts"))
-    _write_history(job, train_supervised(model, examples, steps, noise, training_run(job)))
+    history = train_supervised(model, examples, steps, noise, training_run(job))
+    if job.process:
+        return
+    _write_history(job, history)
     if adapter:
         adapter.merge()  # so that an arm's adapter never stands on another
     model.save(job.out / "{}_{}".format(*schedule.length))

@@ -125,9 +125,7 @@ class _Trial:
         example = Example.of(model, prompt, Candidate("", "", codec.encode(self.recording)[0]))
         precision = self.job.params.get("precision", "float32")
         with torch.inference_mode():
-            loss = -sequence_logprobs(model, [example], 0.0, precision).item() / len(
-                example.targets
-            )
+            loss = -sequence_logprobs(model, [example], precision).item() / len(example.targets)
         if not math.isfinite(loss):
             raise InputError("its loss on the recording is not finite")
         return f"loss {loss:.2f} on the recording, chance being {math.log(model.code_count):.2f}"

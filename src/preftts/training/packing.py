@@ -1,0 +1,87 @@
+"""A batch as one row of tokens: no padding, and a prompt once for all that continue it.
+
+Attention alone needs the sequences apart, so it unpacks its inputs and packs its output again.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
+from transformers import AttentionInterface, AttentionMaskInterface
+from transformers.integrations.sdpa_attention import sdpa_attention_forward
+from transformers.masking_utils import sdpa_mask
+
+from preftts.models.protocols import SpeechLM
+
+ATTENTION = "preftts_packed"
+
+
+@dataclass(frozen=True)
+class Packing:
+    rows: Tensor  # [sequences, longest]: each one's tokens, padded on the right
+    places: Tensor  # [tokens]: where each token first stands in `rows`, flattened
+
+
+def continued_states(
+    model: SpeechLM, prompts: Sequence[Tensor], continuations: Sequence[Tensor]
+) -> Tensor:
+    """For each sequence in turn, the states of its prompt's last id and of its continuation."""
+    pieces: list[Tensor] = []
+    known: dict[bytes, Tensor] = {}
+    rows, count = [], 0
+
+    def add(ids: Tensor) -> Tensor:
+        nonlocal count
+        pieces.append(ids)
+        count += len(ids)
+        return torch.arange(count - len(ids), count)
+
+    for prompt, continuation in zip(prompts, continuations, strict=True):
+        if (key := prompt.numpy().tobytes()) not in known:
+            known[key] = add(prompt)
+        rows.append(torch.cat([known[key], add(continuation)]))
+    wanted = torch.cat([row[len(prompt) - 1 :] for row, prompt in zip(rows, prompts, strict=True)])
+    padded = pad_sequence(rows, batch_first=True)  # causal attention never looks to the right
+    flat = padded.flatten()
+    places = flat.new_empty(count).scatter_reduce_(
+        0, flat, torch.arange(len(flat)), "amin", include_self=False
+    )
+    backbone, device = model.backbone, model.backbone.device
+    backbone.config._attn_implementation = ATTENTION
+    states: Tensor = backbone(
+        inputs_embeds=model.embed(torch.cat(pieces).to(device)[None]),
+        position_ids=(places % padded.shape[1]).to(device)[None],
+        attention_mask=torch.empty(0, 0, 0, 0),  # or transformers would build one of tokens squared
+        use_cache=False,
+        packing=Packing(padded.to(device), places.to(device)),
+    ).last_hidden_state
+    return states[0].index_select(0, wanted.to(device))
+
+
+def _attend(
+    module: nn.Module,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attention_mask: Tensor | None,
+    packing: Packing | None = None,
+    **options: Any,
+) -> tuple[Tensor, None]:
+    """The usual attention unless it is given a packing, so the model still serves other callers."""
+    if packing is None:
+        return sdpa_attention_forward(module, query, key, value, attention_mask, **options)
+
+    def unpacked(heads: Tensor) -> Tensor:
+        tokens = heads[0].transpose(0, 1).index_select(0, packing.rows.flatten())
+        return torch.unflatten(tokens, 0, packing.rows.shape).transpose(1, 2)
+
+    query, key, value = map(unpacked, (query, key, value))
+    output, _ = sdpa_attention_forward(module, query, key, value, None, **options)
+    return output.flatten(0, 1).index_select(0, packing.places)[None], None
+
+
+AttentionInterface.register(ATTENTION, _attend)
+AttentionMaskInterface.register(ATTENTION, sdpa_mask)
