@@ -12,3 +12,9 @@ def write_atomically(path: Path, content: bytes) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_if_changed(path: Path, content: bytes) -> None:
+    """Replacing a file waits for the disk, which adds up over thousands."""
+    if not path.exists() or path.read_bytes() != content:
+        write_atomically(path, content)

@@ -1,6 +1,7 @@
 """Digests of the user's files, remembered so that planning reads only what changed."""
 
 import json
+import os
 from pathlib import Path
 
 from preftts.files import write_atomically
@@ -17,7 +18,7 @@ class FileDigests:
         stat = path.stat()
         # The change time moves even when an edit keeps the size and restores the mtime.
         stamp = [stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino]
-        key = str(path.absolute())
+        key = os.path.abspath(path)  # noqa: PTH100  (pathlib takes ten times as long)
         if key not in self._memo or self._memo[key][0] != stamp:
             self._memo[key] = [stamp, file_digest(path)]
             self._changed = True

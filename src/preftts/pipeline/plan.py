@@ -9,7 +9,7 @@ from typing import Any
 from pydantic_core import to_json
 
 from preftts.errors import InputError
-from preftts.files import write_atomically
+from preftts.files import write_atomically, write_if_changed
 from preftts.pipeline import sharing
 from preftts.pipeline.backends import Backends
 from preftts.pipeline.catalogue import STAGES
@@ -145,4 +145,4 @@ def _write_specs(plan: Plan, promised: Mapping[str, Mapping[str, str]]) -> None:
                 "demand": demand(node.stage, plan.config.compute),
                 "needs": plan.markers(node.parents + ([] if node.id in ungated else gates)),
             }
-            write_atomically(_spec_file(marker), to_json(spec))
+            write_if_changed(_spec_file(marker), to_json(spec))

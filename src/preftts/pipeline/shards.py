@@ -4,7 +4,7 @@ import json
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from preftts.data.voices import assign_voices, speaker_donors, voice_row
 from preftts.demo.sentences import sentences
 from preftts.demo.tagging import add_tags
 from preftts.errors import InputError, raise_problems
-from preftts.files import write_atomically
+from preftts.files import write_if_changed
 from preftts.hashing import digest
 from preftts.pipeline.config import Config, DataConfig, DemoConfig
 from preftts.pipeline.digests import FileDigests
@@ -122,8 +122,7 @@ class Planner:
                     utterances[keys["prompts"]] = rows[part]
             lock = {"format": LOCK_FORMAT, "settings": settings, "splits": splits}
             content = (json.dumps(lock, indent=1) + "\n").encode()
-            if not lock_file.exists() or lock_file.read_bytes() != content:
-                write_atomically(lock_file, content)
+            write_if_changed(lock_file, content)
         else:
             lock = json.loads(lock_file.read_bytes())
             if lock["format"] != LOCK_FORMAT or lock["settings"] != settings:
@@ -166,14 +165,10 @@ class Planner:
             ]
         keys = {role: digest(content) for role, content in texts.items()}
         payloads.update({keys[role]: content for role, content in texts.items()})
+        sha256 = cache(self.digests.of_file)  # most rows have one file in every role
         for role, pick in AUDIO_ROLES.items():
             clips = [
-                {
-                    "id": row.prompt.id,
-                    "sha256": self.digests.of_file(path),
-                    "path": path,
-                    "where": row.where,
-                }
+                {"id": row.prompt.id, "sha256": sha256(path), "path": path, "where": row.where}
                 for row in rows
                 if (path := pick(row))
             ]

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from preftts.errors import InputError
-from preftts.files import write_atomically
+from preftts.files import write_if_changed
 from preftts.hashing import digest, file_digest
 
 FORMAT = 1
@@ -54,9 +54,7 @@ class Store:
         self.remember(artifact, record["content_key"])
 
     def remember(self, artifact: str, content_key: str) -> None:
-        index = self.work / "by-content" / content_key
-        if not index.exists() or index.read_text() != artifact:
-            write_atomically(index, artifact.encode())
+        write_if_changed(self.work / "by-content" / content_key, artifact.encode())
 
     def twin(self, content_key: str) -> str | None:
         """A finished artifact that was made by the same code from byte-identical inputs."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from rapidfuzz.distance import Levenshtein, Postfix, Prefix
 
@@ -17,6 +18,7 @@ class Errors:
         return self.edits / (self.length or 1)
 
 
+@lru_cache(maxsize=2**16)
 def is_tag(token: str) -> bool:
     return token.startswith("[") and token.endswith("]")
 
@@ -25,9 +27,25 @@ def align(reference: Sequence[str], hypothesis: Sequence[str], w_nv: float = 1) 
     """The cheapest edits. A tag costs `w_nv`, any other token 1, a substitution the larger."""
     if w_nv == 1:
         return Errors(Levenshtein.distance(reference, hypothesis), len(reference))
+    tags = list(filter(is_tag, reference))
+    length = len(reference) - len(tags) + w_nv * len(tags)
+    if reference == hypothesis:
+        return Errors(0, length)
+    edits = Levenshtein.editops(reference, hypothesis).as_list()
+    on_tags = sum(
+        (kind != "insert" and is_tag(reference[said]))
+        or (kind != "delete" and is_tag(hypothesis[heard]))
+        for kind, said, heard in edits
+    )
+    # An alignment with both the fewest edits and the fewest on tags is the cheapest.
+    if w_nv > 1 and on_tags == Levenshtein.distance(tags, list(filter(is_tag, hypothesis))):
+        return Errors(len(edits) - on_tags + w_nv * on_tags, length)
+    return Errors(_weighted_distance(reference, hypothesis, w_nv), length)
+
+
+def _weighted_distance(reference: Sequence[str], hypothesis: Sequence[str], w_nv: float) -> float:
     said = [(token, w_nv if is_tag(token) else 1) for token in reference]
     heard = [(token, w_nv if is_tag(token) else 1) for token in hypothesis]
-    length = sum(cost for _, cost in said)
     # These costs obey the triangle inequality, so equal ends are best left matched.
     start = Prefix.similarity(reference, hypothesis)
     end = Postfix.similarity(reference[start:], hypothesis[start:])
@@ -40,11 +58,13 @@ def align(reference: Sequence[str], hypothesis: Sequence[str], w_nv: float = 1) 
         for (other, other_cost), diagonal, up in zip(heard, above, above[1:], strict=False):
             swap = 0 if token == other else max(cost, other_cost)
             row.append(min(diagonal + swap, up + cost, row[-1] + other_cost))
-    return Errors(row[-1], length)
+    return row[-1]
 
 
 def carry(places: Sequence[int], source: Sequence[str], target: Sequence[str]) -> list[int]:
     """Where each gap between the items of `source` falls in a similar `target`."""
+    if source == target:
+        return list(places)
     gaps = [0] * (len(source) + 1)
     for block in Levenshtein.opcodes(source, target):
         for offset in range(block.src_end - block.src_start):

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from preftts.data.records import INSTRUCTION_END
@@ -19,6 +19,7 @@ _APOSTROPHE = re.compile("['\u2019\u02bc]")
 _WORD = re.compile(f"[{HAN}]|[^\\s{HAN}]+")
 
 
+@lru_cache
 def language_code(language: str) -> str:
     """`en` for `EN`, `en-US` and `English`. A mistyped code would quietly change the scores."""
     code = re.split("[-_]", unicodedata.normalize("NFKC", language).strip().lower())[0]
@@ -35,6 +36,7 @@ def language_of(text: str, language: str | None) -> str:
     return "zh" if _HAN_CHARACTER.search(text.rpartition(INSTRUCTION_END)[2]) else "en"
 
 
+@lru_cache(maxsize=2**16)
 def is_han(word: str) -> bool:
     return bool(_HAN_CHARACTER.match(word))
 

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
 EMILIA_NV = (
@@ -25,6 +25,7 @@ def _fold(text: str) -> str:
     return unicodedata.normalize("NFKC", text).lower()
 
 
+@lru_cache(maxsize=1024)
 def tag_name(spelling: str) -> str:
     """`laughter` for `[Laughter]`, `<laughter>` and `Laughter`."""
     spelling = spelling.strip()

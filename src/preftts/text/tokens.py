@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from functools import cache, lru_cache
-from itertools import accumulate, groupby
+from itertools import accumulate, chain, groupby
 
 from preftts.data.records import INSTRUCTION_END
 from preftts.text.alignment import carry, is_tag
@@ -11,8 +11,9 @@ from preftts.text.normalise import HAN, is_han, language_of, normalise, words
 from preftts.text.tags import STANDARD_TAG, find_tags
 
 READ_AS_MANDARIN = ("zh", "en")  # Japanese and Cantonese read the same characters differently
-# Between two letters or digits of a script that has spaces, or on either side of an apostrophe.
-_INSIDE_A_WORD = re.compile(f"(?:[^\\W{HAN}]|['\u2019]){{2}}")
+# A letter or digit of a script that has spaces, or an apostrophe.
+_IN_A_WORD = f"(?:[^\\W{HAN}]|['\u2019])"
+_GAP = re.compile(f"(?<!{_IN_A_WORD})|(?!{_IN_A_WORD})")
 
 
 @lru_cache(maxsize=1024)  # a reference comes once for each of its candidates
@@ -36,8 +37,7 @@ def _tagged_words(standardised: str, language: str, pinyin: bool) -> list[str]:
     tokens = _pinyin(spoken) if pinyin else list(spoken)
     if not places:
         return tokens
-    gaps = _word_gaps(plain)
-    cuts = [0, *(gaps[bisect_left(gaps, place)] for place in places), len(plain)]
+    cuts = [0, *(_next_gap(plain, place) for place in places), len(plain)]
     parts = [words(normalise(plain[cuts[i] : cuts[i + 1]], language)) for i in range(len(cuts) - 1)]
     # A number cut off from its unit may be read in other words than the whole text has.
     slots = carry(list(accumulate(map(len, parts[:-1]))), [w for p in parts for w in p], spoken)
@@ -66,7 +66,11 @@ def _lift_tags(standardised: str) -> tuple[str, list[int]]:
 
 
 def _word_gaps(text: str) -> list[int]:
-    return [0, *(i + 1 for i in range(len(text)) if not _INSIDE_A_WORD.match(text, i))]
+    return [gap.start() for gap in _GAP.finditer(text)]
+
+
+def _next_gap(text: str, place: int) -> int:
+    return next(_GAP.finditer(text, place)).start()
 
 
 def _pinyin(spoken: list[str]) -> list[str]:
@@ -74,9 +78,9 @@ def _pinyin(spoken: list[str]) -> list[str]:
     tokens: list[str] = []
     for chinese, run in groupby(spoken, is_han):
         if chinese:
-            from pypinyin.seg.simpleseg import seg  # its dictionaries take a while to load
+            from pypinyin.seg.mmseg import seg  # its dictionaries take a while to load
 
-            tokens += [syllable for word in seg("".join(run)) for syllable in _read(word)]
+            tokens += chain.from_iterable(map(_read, seg.cut("".join(run))))
         else:
             tokens += run
     return tokens

@@ -12,7 +12,11 @@ import torch
 from accelerate import PartialState
 from accelerate.utils import reduce
 from torch import nn
-from torch.multiprocessing.spawn import ProcessExitedException, ProcessRaisedException, start_processes
+from torch.multiprocessing.spawn import (
+    ProcessExitedException,
+    ProcessRaisedException,
+    start_processes,
+)
 
 from preftts.devices import resolve_device
 from preftts.errors import InputError
