@@ -92,7 +92,7 @@ studies:
       manifest: null  # your own tagged manifest
       demo:
         voices: *voices
-        sentences: {train: 1000, preference: 2000, dev: 1500, test: 600}
+        sentences: {train: 1000, preference: 2000, dev: 3000, test: 9000}
         tags:
           {breathing: 48, laughter: 20, uhm: 12, sigh: 8, cough: 5, question-en: 3.5, crying: 2, shh: 1.5}
       shard_size: 250
@@ -112,10 +112,13 @@ studies:
     evaluation:
       sampling: {temperature: 0.3, max_tokens: 180}  # the best for the base model
     arm_defaults:
-      pairs: {strategy: single, metrics: [nv_cer]}
+      pairs:
+        strategy: single
+        metrics: [nv_cer]
+        margins: {nv_cer: 0.25, pinyin_cer: 0.25, composite: 0.25}  # the paper has none
       min_sets: 100
-      loss: {dpo_weight: 1, ce_weight: 0, beta: 0.3}
-      schedule: {epochs: 1, learning_rate: 1.0e-4, batch_size: 8, warmup_steps: 10, decay: none}
+      loss: {dpo_weight: 1, ce_weight: 0, beta: 1.0}
+      schedule: {epochs: 2, learning_rate: 1.0e-4, batch_size: 8, warmup_steps: 10, decay: none}
     arms:
       gt_dpo: {pairs: {chosen: recording}}
       gt_dpo_sft: {pairs: {chosen: recording}, loss: &with_sft {ce_weight: 0.2}}
@@ -123,8 +126,8 @@ studies:
       hybrid_dpo_sft: {pairs: {chosen: hybrid}, loss: *with_sft}
       no_nv_dpo: {pairs: {rejected: untagged}}
       no_nv_dpo_sft: {pairs: {rejected: untagged}, loss: *with_sft}
-      syn_dpo: &syn_dpo {schedule: {epochs: 3}, reported: 1}
-      syn_dpo_sft: {schedule: {epochs: 3}, reported: 1, loss: *with_sft}
+      syn_dpo: &syn_dpo {schedule: {epochs: 3}, reported: 2}
+      syn_dpo_sft: {schedule: {epochs: 3}, reported: 2, loss: *with_sft}
       wnv_1: *syn_dpo
       wnv_5: {pairs: {w_nv: 5}}
       wnv_10: {pairs: {w_nv: 10}}
@@ -135,14 +138,17 @@ studies:
     tables:
       nv_table1:
         arms: [base, gt_dpo, gt_dpo_sft, hybrid_dpo, hybrid_dpo_sft, no_nv_dpo, no_nv_dpo_sft,
-               syn_dpo, syn_dpo_sft, recordings]
+               syn_dpo, syn_dpo_sft]
         metrics: [nv_cer, pcer, cer]
+        # Tag errors are rare and cheap to find; the pretrained judge of words is slow.
+        shards: &shards {nv_cer: 1, pcer: 9, cer: 1}
         prompts: single_tag
         rule: nv_paper
         paper: nv_table1
       nv_table2:
         arms: [base, syn_dpo, syn_dpo_sft]
         metrics: [nv_cer, pcer, cer]
+        shards: *shards
         prompts: single_tag
         rule: nv_paper
         by_step: true
@@ -150,6 +156,7 @@ studies:
       nv_table3:
         arms: [base, sft, wnv_1, wnv_5, wnv_10]
         metrics: [nv_cer, pcer, cer]
+        shards: {nv_cer: 2, cer: 2}
         prompts: single_tag
         rule: nv_paper
         scatter: [cer, pcer]
@@ -158,12 +165,14 @@ studies:
         arms: [base, sft, asr_cer_dpo, syn_dpo, composite_dpo, asr_cer_dpo_sft, syn_dpo_sft,
                composite_dpo_sft]
         metrics: [nv_cer, pcer, cer, dnsmos, sim]
+        shards: &with_voice {<<: *shards, dnsmos: 1, sim: 1}
         prompts: single_tag
         rule: nv_paper
         paper: nv_table4
       nv_table5:
         arms: [base, sft, asr_cer_dpo, syn_dpo, wnv_10, composite_dpo]
         metrics: [nv_cer, pcer, cer, dnsmos, sim]
+        shards: *with_voice
         prompts: multi_tag
         rule: nv_paper
         paper: nv_table5
