@@ -2,13 +2,13 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: install demo smoke test lint bench
+.PHONY: install demo smoke smoke-slurm test lint bench
 
 install: .venv/.installed
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	"$(BIN)/python" -m pip install --quiet --constraint constraints.txt --editable ".[demo,dev,funasr,speechbrain,llasa,neutts]"
+	"$(BIN)/python" -m pip install --quiet --constraint constraints.txt --editable ".[demo,dev,funasr,speechbrain,llasa,neutts,slurm]"
 	touch $@
 
 demo: install
@@ -16,6 +16,11 @@ demo: install
 
 smoke: install
 	"$(BIN)/snakemake" --cores all --directory experiments/smoke table1 table2
+
+smoke-slurm: install
+	scripts/with-slurm "$(BIN)/snakemake" --profile profiles/slurm --directory experiments/smoke \
+		--max-threads 1 --slurm-no-account --slurm-status-command squeue \
+		--slurm-init-seconds-before-status-checks 2 --config 'compute={device: cpu}' -- table2
 
 lint: install
 	"$(BIN)/ruff" check .
@@ -26,4 +31,4 @@ test: lint
 	"$(BIN)/pytest" --numprocesses 2 --dist loadfile
 
 bench: install
-	"$(BIN)/python" benchmarks/sampling.py
+	"$(BIN)/python" benchmarks/run.py

@@ -57,6 +57,7 @@ for stage_name in STAGES:
         threads: spec_of(stage_name, threads_for)
         priority: spec_of(stage_name, lambda spec: spec["priority"])
         resources:
+            gpu=spec_of(stage_name, lambda spec: spec["demand"]["gpus"]),
             gpu_percent=spec_of(stage_name, lambda spec: gpu_pool.limit(spec["demand"]["gpu_percent"])),
         run:
             explained(launch, output[0], log[0], threads, gpu_pool)

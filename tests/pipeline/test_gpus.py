@@ -24,6 +24,12 @@ def test_demands(stage, settings, percent):
     assert demand(stage, ComputeConfig(**settings))["gpu_percent"] == percent
 
 
+def test_a_cluster_is_asked_for_whole_gpus():
+    compute = ComputeConfig(training_processes=4)
+    assert [demand(stage, compute)["gpus"] for stage in ("score", "decode", "train")] == [0, 1, 4]
+    assert demand("train", ComputeConfig(device="cpu"))["gpus"] == 0
+
+
 def test_small_jobs_fill_one_gpu_and_leave_the_others_whole():
     pool = GpuPool("abc")
     with ExitStack() as stack:

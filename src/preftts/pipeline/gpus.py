@@ -18,9 +18,9 @@ def demand(stage: str, compute: ComputeConfig) -> dict[str, int]:
     processes = compute.training_processes if STAGES[stage].trains_model else 1
     jobs = compute.jobs_per_gpu.get(stage, STAGES[stage].jobs_per_gpu)
     if not jobs or compute.device not in ("auto", "cuda"):
-        return {"processes": processes, "gpu_percent": 0}
+        return {"processes": processes, "gpus": 0, "gpu_percent": 0}
     percent = WHOLE * processes if processes > 1 else WHOLE // jobs
-    return {"processes": processes, "gpu_percent": percent}
+    return {"processes": processes, "gpus": processes, "gpu_percent": percent}
 
 
 def visible_gpus() -> list[str]:
