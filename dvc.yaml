@@ -7,8 +7,11 @@ stages:
     metrics:
       - results/tables/table1.json: {persist: true, cache: false}
       - results/tables/table2.json: {persist: true, cache: false}
-      - results/tables/nv_table1.json: {persist: true, cache: false}
-      - results/tables/nv_table2.json: {persist: true, cache: false}
-      - results/tables/nv_table3.json: {persist: true, cache: false}
-      - results/tables/nv_table4.json: {persist: true, cache: false}
-      - results/tables/nv_table5.json: {persist: true, cache: false}
+
+# Not outputs of the stage, which would then fail in an experiment without them.
+metrics:
+  - results/tables/nv_table1.json
+  - results/tables/nv_table2.json
+  - results/tables/nv_table3.json
+  - results/tables/nv_table4.json
+  - results/tables/nv_table5.json

@@ -1,5 +1,6 @@
 import pytest
 import torch
+from accelerate import PartialState
 from builders import PlainLM
 
 from preftts.errors import InputError
@@ -33,6 +34,7 @@ def test_two_processes_end_with_the_weights_of_one(train, tmp_path):
         result = (model.module.state_dict(), history, torch.distributed.get_backend())
         torch.save((*result[:2], str(result[2])), tmp_path / f"{process}.pt")
 
+    PartialState(cpu=True)  # as other code in the caller's process may have left it
     run_on_processes(work, 2, "cpu")
     history = train(alone := PlainLM(), Run())
     first, second = (torch.load(tmp_path / f"{process}.pt") for process in range(2))

@@ -53,7 +53,8 @@ def test_changing_an_arm_reruns_it_alone_and_changing_back_runs_nothing(experime
     experiment.set("arms.mpo.schedule.learning_rate", 0.05)
     assert experiment.jobs() == MPO_ALONE
     assert experiment.table() != original
-    changes = json.loads(experiment.run("dvc metrics diff --json"))["results/tables/table2.json"]
+    diff = experiment.run("dvc metrics diff --json 2>/dev/null")  # it warns of the unbuilt tables
+    changes = json.loads(diff)["results/tables/table2.json"]
     assert {key.split(".")[0] for key in changes} == {"mpo"}
     experiment.set("arms.mpo.schedule.learning_rate", 3e-3)
     assert experiment.jobs() == []
@@ -76,7 +77,7 @@ def test_a_change_that_gives_the_same_sets_trains_nothing_again(experiment):
         for folder in set(experiment.artifacts()) - before
     ]
     assert len(new) == len(MPO_ALONE) + 1
-    assert [record["stage"] for record in new if not record["linked_from"]] == ["sets"]
+    assert {record["stage"] for record in new if not record["linked_from"]} == {"sets", "table"}
 
 
 def test_one_byte_of_audio_is_noticed(experiment):

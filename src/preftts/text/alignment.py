@@ -33,7 +33,7 @@ def align(reference: Sequence[str], hypothesis: Sequence[str], w_nv: float = 1) 
         return Errors(0, length)
     edits = Levenshtein.editops(reference, hypothesis).as_list()
     on_tags = sum(
-        (kind != "insert" and is_tag(reference[said]))
+        (kind != "insert" and is_tag(reference[said]))  # type: ignore[misc]  # a wrong stub
         or (kind != "delete" and is_tag(hypothesis[heard]))
         for kind, said, heard in edits
     )

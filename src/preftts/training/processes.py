@@ -49,6 +49,7 @@ def _join(number: int, work: Work, count: int, device: str, folder: Path) -> Non
         if not on_cpu and (gpus := torch.cuda.device_count()) < count:
             raise InputError(f"{count} training processes need as many GPUs, not {gpus}")
         meeting = (folder / "meeting").as_uri()
+        PartialState._reset_state()  # or one inherited from the parent would be reused
         state = PartialState(on_cpu, init_method=meeting, rank=number, world_size=count)
         work(number, "cpu" if on_cpu else str(state.device))
     except InputError as error:
