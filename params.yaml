@@ -141,7 +141,7 @@ studies:
                syn_dpo, syn_dpo_sft]
         metrics: [nv_cer, pcer, cer]
         # Tag errors are rare and cheap to find; the pretrained judge of words is slow.
-        shards: &shards {nv_cer: 1, pcer: 9, cer: 1}
+        shards: &shards {nv_cer: 1, pcer: 6, cer: 1}
         prompts: single_tag
         rule: nv_paper
         paper: nv_table1

@@ -28,7 +28,7 @@ def plot_by_step(
         axes.fill_between(steps, lows, highs, alpha=0.2)
     axes.set(xlabel=f"Training {unit}", ylabel=f"{title(metric)}, with 95% interval")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.legend(frameon=False)
+    figure.legend(frameon=False, loc="outside right upper")
     figure.savefig(path, dpi=130)
 
 
@@ -43,5 +43,5 @@ def plot_scatter(table: Table, across: str, up: str, path: Path) -> None:
             bars.append([[scale * abs(end - value.mean)] for end in (value.low, value.high)])
         axes.errorbar(means[0], means[1], bars[1], bars[0], "o", elinewidth=0.7, label=arm)
     axes.set(xlabel=f"{title(across)}, with 95% intervals", ylabel=title(up))
-    axes.legend(frameon=False)
+    figure.legend(frameon=False, loc="outside right upper")
     figure.savefig(path, dpi=130)
