@@ -1,0 +1,151 @@
+"""Our trainer beside TRL's `DPOTrainer`: five arms on one pool, reference pass included."""
+
+import copy
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import torch
+from datasets import Dataset, disable_progress_bars
+from race import OURS, Result, race, require, result
+from subjects import LargeModel, demo, demo_model, demo_prompts, prompts_lasting
+from tokenizers import Tokenizer, models, pre_tokenizers
+from transformers import PreTrainedTokenizerFast
+from trl import DPOConfig, DPOTrainer
+
+from preftts.data.records import Candidate
+from preftts.models.llama import LlamaSpeechLM
+from preftts.sampling.sampler import sample
+from preftts.training.logprobs import Example, frozen_logprobs
+from preftts.training.loop import Run
+from preftts.training.preference import Member, TrainingSet, train_on_preferences
+from preftts.training.settings import PreferenceLoss, Schedule
+
+ARMS, CANDIDATES = 5, 10
+LOSS = PreferenceLoss(dpo_weight=10, ce_weight=1, beta=0.1, ce_reduction="token_mean")  # TRL's mean
+
+Pairs = list[list[int]]  # the places of a chosen and a rejected example in the pool
+
+
+@dataclass(frozen=True)
+class Task:
+    model: LlamaSpeechLM
+    pool: Sequence[Example]  # each prompt's candidates in turn
+    schedule: Schedule
+
+    @property
+    def arms(self) -> list[Pairs]:
+        rng, starts = np.random.default_rng(0), range(0, len(self.pool), CANDIDATES)
+        return [
+            [(start + rng.choice(CANDIDATES, 2, replace=False)).tolist() for start in starts]
+            for _ in range(ARMS)
+        ]
+
+
+def train_small() -> Result:
+    """Three visits to each pair, as in the demo."""
+    model = demo_model()
+    prompts = {prompt.id: prompt for prompt in demo_prompts(model, 32)}
+    candidates = sample(model, list(prompts.values()), demo().config.candidates, seed=0)
+    pool = [
+        Example.of(model, prompts[c.prompt_id], replace(c, truncated=False)) for c in candidates
+    ]
+    return _compare(Task(model, pool, Schedule(steps=6, learning_rate=1e-4, batch_size=16)))
+
+
+def train_large() -> Result:
+    """One visit to each pair, as in the papers."""
+    model, rng = LargeModel(), np.random.default_rng(0)
+    pool = [
+        Example.of(model, prompt, Candidate("", "", codes.tolist(), False))
+        for prompt in prompts_lasting([2, 5])
+        for stretch in rng.uniform(0.85, 1.15, CANDIDATES)
+        for codes in [rng.integers(model.code_count, size=int(stretch * int(prompt.text)))]
+    ]
+    return _compare(Task(model, pool, Schedule(steps=1, learning_rate=1e-6, batch_size=2)))
+
+
+def _compare(task: Task) -> Result:
+    disable_progress_bars()
+    words = Tokenizer(
+        models.WordLevel({str(n): n for n in range(task.model.module.config.vocab_size)}, "0")
+    )
+    words.pre_tokenizer = pre_tokenizers.Whitespace()
+    end = str(task.model.end_class)
+    tokenizer = PreTrainedTokenizerFast(tokenizer_object=words, eos_token=end, pad_token=end)
+    # Marking the number as special would cut it out of every longer number.
+    tokenizer.split_special_tokens = True
+    laps = race({OURS: partial(_ours, task), "trl": partial(_trl, task, tokenizer)})
+    theirs = _whole_vocabulary(task, task.arms[0][0][0])
+    require(np.isclose(laps["trl"].output, theirs[0], rtol=1e-4), "what TRL is given")
+    require(np.isclose(laps[OURS].output, theirs[1], rtol=1e-4), "log-probabilities")
+    return result(laps)
+
+
+def _ours(task: Task) -> float:
+    """Gives the reference's log-probability of the first chosen example."""
+    logprobs = frozen_logprobs(task.model, task.pool, CANDIDATES, Run())
+    members = list(map(Member, task.pool, logprobs))
+    for pairs in task.arms:
+        sets = [TrainingSet([members[a]], [members[b]]) for a, b in pairs]
+        train_on_preferences(copy.deepcopy(task.model), sets, LOSS, task.schedule, Run())
+    return logprobs[task.arms[0][0][0]]
+
+
+def _trl(task: Task, tokenizer: PreTrainedTokenizerFast) -> float:
+    firsts = [_trl_arm(task, tokenizer, pairs) for pairs in task.arms]
+    return firsts[0]
+
+
+def _trl_arm(task: Task, tokenizer: PreTrainedTokenizerFast, pairs: Pairs) -> float:
+    """At its quickest: the reference computed once, and no recomputing of activations."""
+
+    def spelt(ids: torch.Tensor) -> str:
+        return "".join(f" {number}" for number in ids.tolist())
+
+    rows = [
+        {"prompt": spelt(task.pool[a].prompt_ids)}
+        | {"chosen": spelt(task.pool[a].targets), "rejected": spelt(task.pool[b].targets)}
+        for a, b in pairs
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        settings = DPOConfig(
+            folder,
+            loss_type=["sigmoid", "sft"],
+            loss_weights=[LOSS.dpo_weight, LOSS.ce_weight],
+            beta=LOSS.beta,
+            max_steps=task.schedule.steps,
+            learning_rate=task.schedule.learning_rate,
+            per_device_train_batch_size=task.schedule.batch_size,
+            precompute_ref_log_probs=True,
+            gradient_checkpointing=False,
+            save_strategy="no",
+            disable_tqdm=True,
+            bf16=False,
+            use_cpu=True,
+        )
+        policy = copy.deepcopy(task.model.module)
+        trainer = DPOTrainer(
+            policy,
+            None,
+            settings,
+            train_dataset=Dataset.from_list(rows),
+            processing_class=tokenizer,
+        )
+        trainer.train()
+        trainer.accelerator.free_memory()
+        return float(trainer.train_dataset[0]["ref_chosen_logps"])
+
+
+@torch.inference_mode()
+def _whole_vocabulary(task: Task, place: int) -> list[float]:
+    """An example's log-probability by transformers alone: over all tokens, and over speech."""
+    example = task.pool[place]
+    ids = torch.cat([example.prompt_ids, example.input_codes])
+    logits = task.model.module(ids[None]).logits[0, -len(example.targets) :]
+    return [
+        -torch.nn.functional.cross_entropy(kept, example.targets, reduction="sum").item()
+        for kept in (logits, logits[:, : task.model.end_class + 1])
+    ]
