@@ -7,6 +7,7 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
+from preftts.models.layers import Conv1d
 from preftts.models.settings import ConvShape
 
 KERNEL = 5
@@ -21,7 +22,7 @@ class ConvStack(nn.Module):
         self.first = nn.Linear(inputs, width)
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(shape.layers))
         self.convs = nn.ModuleList(
-            nn.Conv1d(width, width, KERNEL, padding=KERNEL // 2) for _ in range(shape.layers)
+            Conv1d(width, width, KERNEL, padding=KERNEL // 2) for _ in range(shape.layers)
         )
         self.last = nn.Linear(width, outputs)
 

@@ -10,35 +10,29 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from preftts.errors import InputError
-from preftts.models.linear import frozen_linear
+from preftts.models.layers import FrozenLinear
 from preftts.models.protocols import SpeechLM
 
 SUPPORTED_TYPES = ("llama", "qwen2")
 
 
-class _Projection:
+def _fused(linears: Sequence[nn.Linear], gain: Tensor | None = None) -> FrozenLinear:
     """Several linear layers as one, with the gain of the norm before them folded in."""
-
-    def __init__(self, linears: Sequence[nn.Linear], gain: Tensor | float = 1.0) -> None:
-        self.weight = torch.cat([linear.weight for linear in linears]) * gain
-        has_bias = linears[0].bias is not None
-        self.bias = torch.cat([linear.bias for linear in linears]) if has_bias else None
-
-    def __call__(self, rows: Tensor) -> Tensor:
-        return frozen_linear(rows, self.weight, self.bias)
+    weight = torch.cat([linear.weight for linear in linears])
+    has_bias = linears[0].bias is not None
+    bias = torch.cat([linear.bias for linear in linears]) if has_bias else None
+    return FrozenLinear(weight if gain is None else weight.mul_(gain), bias)
 
 
 class _Layer:
     def __init__(self, layer: Any) -> None:
         attention, mlp = layer.self_attn, layer.mlp
-        self.qkv = _Projection(
+        self.qkv = _fused(
             [attention.q_proj, attention.k_proj, attention.v_proj], layer.input_layernorm.weight
         )
-        self.output = _Projection([attention.o_proj])
-        self.gate_up = _Projection(
-            [mlp.gate_proj, mlp.up_proj], layer.post_attention_layernorm.weight
-        )
-        self.down = _Projection([mlp.down_proj])
+        self.output = _fused([attention.o_proj])
+        self.gate_up = _fused([mlp.gate_proj, mlp.up_proj], layer.post_attention_layernorm.weight)
+        self.down = _fused([mlp.down_proj])
 
 
 @dataclass
@@ -82,8 +76,8 @@ class Decoder:
         self.key_heads: int = config.num_key_value_heads
         self.head_size: int = backbone.layers[0].self_attn.head_dim
         self.epsilon: float = config.rms_norm_eps
-        self.head_weight, self.head_bias = model.head()
-        self.device = self.head_weight.device
+        weight, bias = model.head()
+        self.head, self.device = FrozenLinear(weight, bias), weight.device
 
     def prefill(
         self, prompts: Sequence[list[int]], copies: int, max_tokens: int
@@ -100,16 +94,16 @@ class Decoder:
             position_ids=positions.clamp(min=0),
             use_cache=True,
         )
-        states = self.head_weight.new_empty(
+        states = output.last_hidden_state.new_empty(
             len(self.layers), 2, len(prompts), copies, self.key_heads, longest + max_tokens,
             self.head_size,
         )  # fmt: skip
-        for index, layer in enumerate(output.past_key_values.layers):
+        for index, layer in enumerate(output.cache.layers):
             states[index, 0, ..., :longest, :] = layer.keys[:, None]
             states[index, 1, ..., :longest, :] = layer.values[:, None]
         padded = min(map(len, prompts)) < longest
         cache = Cache(states.flatten(2, 3), lengths.repeat_interleave(copies), longest, padded)
-        logits = self._logits(output.last_hidden_state[:, -1])
+        logits = self.head(output.last_hidden_state[:, -1])
         return logits.repeat_interleave(copies, dim=0), cache
 
     def step(self, codes: Tensor, cache: Cache) -> Tensor:
@@ -139,10 +133,7 @@ class Decoder:
             hidden += layer.down(functional.silu(gate).mul_(up))
         cache.length = length
         cache.positions += 1
-        return self._logits(self.backbone.norm(hidden))
+        return self.head(self.backbone.norm(hidden))
 
     def _normalise(self, hidden: Tensor) -> Tensor:
         return functional.rms_norm(hidden, hidden.shape[-1:], eps=self.epsilon)
-
-    def _logits(self, hidden: Tensor) -> Tensor:
-        return frozen_linear(hidden, self.head_weight, self.head_bias)

@@ -14,8 +14,12 @@ def top_k(logits: Tensor, k: int) -> tuple[Tensor, Tensor]:
     """Each row's `k` highest logits, highest first, and their classes."""
     if not logits.is_cpu:
         return logits.topk(k)
-    # NumPy selects with vector instructions, which torch's CPU kernel does not.
-    kept = torch.from_numpy(np.argpartition(logits.float().numpy(), -k, axis=1)[:, -k:])
+    # NumPy finds the k-th value with vector instructions, which torch's CPU kernel does not.
+    rows = logits.float().numpy()
+    places = np.flatnonzero(rows >= np.partition(rows, -k, axis=1)[:, -k, None])
+    if len(places) != k * len(rows):  # tied at the k-th
+        return logits.topk(k)
+    kept = torch.from_numpy(places.reshape(-1, k) % rows.shape[1])
     values, order = logits.gather(1, kept).sort(descending=True)
     return values, kept.gather(1, order)
 

@@ -3,13 +3,14 @@
 from transformers import AutoModelForCTC
 
 from preftts.data.audio import Waveform
+from preftts.scoring.precision import Halvable
 from preftts.scoring.pretrained import load_pretrained
 from preftts.scoring.singly import SingleRecogniser, padded
 
 MIN_SECONDS = 0.1  # the convolutional front end raises on less than its receptive field
 
 
-class Ctc(SingleRecogniser):
+class Ctc(SingleRecogniser, Halvable):
     def __init__(self, source: str, device: str) -> None:
         self.model, self.processor = load_pretrained(AutoModelForCTC, source, device)
 
@@ -17,6 +18,11 @@ class Ctc(SingleRecogniser):
         extractor = self.processor.feature_extractor
         rate = extractor.sampling_rate
         samples = padded(waveform, MIN_SECONDS, rate)
-        inputs = extractor(samples, sampling_rate=rate, return_tensors="pt").to(self.model.device)
-        labels = self.model(**inputs).logits[0].argmax(1).tolist()
+        inputs = extractor(samples, sampling_rate=rate, return_tensors="pt")
+        labels = (
+            self.model(**inputs.to(device=self.model.device, dtype=self.model.dtype))
+            .logits[0]
+            .argmax(1)
+            .tolist()
+        )
         return str(self.processor.tokenizer.decode(labels))

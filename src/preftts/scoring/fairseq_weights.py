@@ -8,7 +8,7 @@ from torch import Tensor
 from transformers.initialization import no_init_weights
 
 from preftts.errors import InputError
-from preftts.models.linear import freeze_linears
+from preftts.models.layers import freeze_layers
 from preftts.weights import load_weights
 
 HEAD_SIZE = 64
@@ -55,7 +55,7 @@ def load_encoder(
     with no_init_weights():
         model = model_class(settings)
     load_weights(model, {_renamed(name): tensor for name, tensor in state.items()}, source)
-    freeze_linears(model)
+    freeze_layers(model)
     return model.eval()
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from transformers import AutoProcessor
 
-from preftts.models.linear import freeze_linears
+from preftts.models.layers import freeze_layers
 from preftts.weights import from_pretrained, part_from_pretrained
 
 
@@ -13,5 +13,5 @@ def load_pretrained(
 ) -> tuple[Any, Any]:
     """The model and processor of a hub name or a folder."""
     model = from_pretrained(model_class, source)
-    freeze_linears(model)
+    freeze_layers(model)
     return model.to(device), part_from_pretrained(processor_class, source)

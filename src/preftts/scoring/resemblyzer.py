@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from preftts.data.audio import Waveform
 from preftts.data.spectra import RATE, mel_power
+from preftts.scoring.precision import Halvable
 from preftts.weights import fetch_file, load_weights, read_state
 
 with warnings.catch_warnings():
@@ -21,12 +22,12 @@ WINDOWS_PER_SECOND, MIN_COVERAGE = 1.3, 0.75  # the defaults of its `embed_utter
 BATCH_SIZE = 128
 
 
-class Resemblyzer:
+class Resemblyzer(Halvable):
     def __init__(self, source: str, device: str) -> None:
-        self.encoder = VoiceEncoder(device, verbose=False)
+        self.model = VoiceEncoder(device, verbose=False)
         if source:
             path = fetch_file(source, "pretrained.pt")
-            load_weights(self.encoder, read_state(path), path)
+            load_weights(self.model, read_state(path), path)
 
     @torch.inference_mode()
     def embed(self, waveforms: Sequence[Waveform]) -> list[NDArray[np.float32] | None]:
@@ -35,10 +36,10 @@ class Resemblyzer:
         if not windows:
             return [None] * len(waveforms)
         batches = torch.from_numpy(np.stack(windows)).split(BATCH_SIZE)
-        embedded = torch.cat([self.encoder(batch.to(self.encoder.device)) for batch in batches])
+        embedded = torch.cat([self.model(batch.to(self.model.linear.weight)) for batch in batches])
         return [
             torch.nn.functional.normalize(clip.mean(0), dim=0).numpy() if len(clip) else None
-            for clip in embedded.cpu().split([len(clip) for clip in per_clip])
+            for clip in embedded.float().cpu().split([len(clip) for clip in per_clip])
         ]
 
     def _windows(self, waveform: Waveform) -> list[NDArray[np.float32]]:
@@ -47,7 +48,7 @@ class Resemblyzer:
         speech = preprocess_wav(samples) if len(samples) >= VAD_WINDOW else samples[:0]
         if not len(speech):
             return []
-        spans, frames = self.encoder.compute_partial_slices(
+        spans, frames = self.model.compute_partial_slices(
             len(speech), WINDOWS_PER_SECOND, MIN_COVERAGE
         )
         speech = np.pad(speech, (0, max(0, spans[-1].stop - len(speech))))

@@ -7,12 +7,13 @@ from transformers import WhisperForConditionalGeneration
 
 from preftts.data.audio import Waveform
 from preftts.errors import InputError
+from preftts.scoring.precision import Halvable
 from preftts.scoring.pretrained import load_pretrained
 
 BATCH_SIZE = 8
 
 
-class Whisper:
+class Whisper(Halvable):
     def __init__(self, source: str, device: str) -> None:
         self.model, self.processor = load_pretrained(
             WhisperForConditionalGeneration, source, device
@@ -44,7 +45,7 @@ class Whisper:
             padding="longest" if long else "max_length",
             return_attention_mask=True,
             return_tensors="pt",
-        ).to(self.model.device)
+        ).to(device=self.model.device, dtype=self.model.dtype)
         config = self.model.generation_config
         options = {}
         if config.is_multilingual:

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from functools import cache, lru_cache
-from itertools import accumulate, chain, groupby
+from itertools import accumulate, chain, groupby, pairwise
 
 from preftts.data.records import INSTRUCTION_END
 from preftts.text.alignment import carry, is_tag
@@ -33,17 +33,22 @@ def tagged_characters(standardised: str, language: str | None) -> list[str]:
 def _tagged_words(standardised: str, language: str, pinyin: bool) -> list[str]:
     text = standardised.rpartition(INSTRUCTION_END)[2]
     plain, places = _lift_tags(text)
-    spoken = words(normalise(plain, language))
+    spoken = _words(plain, language)
     tokens = _pinyin(spoken) if pinyin else list(spoken)
     if not places:
         return tokens
     cuts = [0, *(_next_gap(plain, place) for place in places), len(plain)]
-    parts = [words(normalise(plain[cuts[i] : cuts[i + 1]], language)) for i in range(len(cuts) - 1)]
+    parts = [_words(plain[start:end], language) for start, end in pairwise(cuts)]
     # A number cut off from its unit may be read in other words than the whole text has.
     slots = carry(list(accumulate(map(len, parts[:-1]))), [w for p in parts for w in p], spoken)
     for slot, name in reversed(list(zip(slots, find_tags(text), strict=True))):
         tokens.insert(slot, f"[{name}]")
     return tokens
+
+
+@lru_cache(maxsize=1024)  # between their tags, a prompt's candidates mostly say the same
+def _words(text: str, language: str) -> list[str]:
+    return words(normalise(text, language))
 
 
 def with_tags_of(tagged: str, transcript: str) -> str:
