@@ -1,4 +1,4 @@
-# Targets: each table in params.yaml, `all` and `share`. See docs/workflow.md.
+# Targets: each table in params.yaml, `all`, `report` and `share`. See docs/workflow.md.
 from snakemake.utils import min_version
 
 min_version("9.0")

@@ -10,6 +10,8 @@ stages:
 
 # Not outputs of the stage, which would then fail in an experiment without them.
 metrics:
+  - results/tables/sensitivity.json
+  - results/tables/rounds.json
   - results/tables/nv_table1.json
   - results/tables/nv_table2.json
   - results/tables/nv_table3.json

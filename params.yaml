@@ -39,6 +39,7 @@ scoring:
   judge: ctc:facebook/wav2vec2-base-960h
   speaker: resemblyzer
   pitch: dio
+  precision: bfloat16  # where the processor has it
 
 candidates: {candidates: 10, temperature: 0.8, top_k: 50, max_tokens: 160}
 
@@ -74,6 +75,18 @@ arms:
     schedule: {steps: 600, decay: none}
     checkpoints: [100, 300]
     loss: {ce_weight: 0}
+  pareto: {pairs: {strategy: pareto}}
+  best_only: {loss: {dpo_weight: 0}}  # cross-entropy on MPO's preferred candidates
+  weight_100: {loss: {dpo_weight: 100}}
+  beta_01: {loss: {beta: 0.1}}
+  beta_1: {loss: {beta: 1.0}}
+  margins_0: {pairs: {margins: {sim: 0, f0_rmse: 0}}}
+  margins_01: {pairs: {margins: {sim: 0.1, f0_rmse: 0.1}}}
+  k_2: {candidates: 2}
+  k_4: {candidates: 4}
+  round_1: {}  # the same run as `mpo`
+  round_2: {start: round_1, candidates: 5}
+  round_3: {start: round_2, candidates: 5}
 
 tables:
   table1:
@@ -82,9 +95,23 @@ tables:
     by_step: true
     paper: mpo_table1
   table2:
-    arms: [sft, cer_only, sim_only, prosody_only, combined, mpo, recordings]
+    arms: [sft, cer_only, sim_only, prosody_only, combined, mpo]
     metrics: [cer, wer, sim, f0_rmse]
     paper: mpo_table2
+  sensitivity:
+    arms: [sft, mpo, pareto, best_only, weight_100, beta_01, beta_1, margins_0, margins_01, k_2, k_4]
+    metrics: [cer, sim, f0_rmse]
+    split: dev  # so that it may guide your tuning
+    sweeps:
+      DPO weight: {best_only: 0, mpo: 10, weight_100: 100}
+      Beta: {beta_01: 0.1, mpo: 0.3, beta_1: 1}
+      Margins: {margins_0: 0, mpo: 0.05, margins_01: 0.1}
+      Candidates: {k_2: 2, k_4: 4, mpo: 10}
+  rounds:
+    arms: [sft, round_1, round_2, round_3]
+    metrics: [cer, sim, f0_rmse]
+    sweeps:
+      Round: {sft: 0, round_1: 1, round_2: 2, round_3: 3}
 
 studies:
   nv:  # the non-verbal paper, on the same voices with synthetic sounds between their phrases
@@ -105,7 +132,7 @@ studies:
       splits: [preference]
       shape: {layers: 6, width: 144}
       schedule: {steps: 1400, learning_rate: 3.0e-3, warmup_steps: 40, weight_decay: 0.1}
-    scoring: {tag_judge: trained_judge}
+    scoring: {tag_judge: trained_judge, precision: float32}
     candidates:
       {candidates: 8, temperature: 0.8, top_k: 30, top_p: 0.9, max_tokens: 180,
        repetition_window: 10, repetition_share: 0.6}

@@ -14,8 +14,8 @@ from preftts.data.json_lines import encode_rows
 from preftts.pipeline import formats
 from preftts.pipeline.config import ComputeConfig
 from preftts.pipeline.job import Job
-from preftts.pipeline.plan import make_plan
 from preftts.pipeline.stages.sets import sets
+from preftts.pipeline.targets import Targets
 from preftts.preference.records import PairRule
 
 CANDIDATES, SHARD = 10, 250
@@ -34,7 +34,7 @@ def _measure(prompts: int) -> Result:
         YAML().dump(params, Path("params.yaml"))
         _write_manifest(prompts)
         inputs = {"scores": [_write_scores(start) for start in range(0, prompts, SHARD)]}
-        rule = {"rule": to_jsonable_python(PairRule()), "min_sets": 1}
+        rule = {"rule": to_jsonable_python(PairRule()), "min_sets": 1, "candidates": None}
         job = Job(rule, {}, inputs, Path(), Path(), ComputeConfig(), 1)
         laps = race({"first_plan": _plan, "next_plan": _plan, "sets": partial(sets, job)})
     return {
@@ -44,7 +44,7 @@ def _measure(prompts: int) -> Result:
 
 
 def _plan() -> None:
-    make_plan()
+    Targets({}).markers("table2", [])
 
 
 def _write_manifest(prompts: int) -> None:

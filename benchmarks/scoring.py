@@ -103,7 +103,7 @@ def _all(rows: list[Utterance]) -> Scores:
     processor = WhisperProcessor.from_pretrained(fetch(WHISPER))
     encoder, scores = VoiceEncoder("cpu", verbose=False), []
     for row in rows:
-        sides = [librosa.load(path, sr=16_000)[0] for path in (row.audio, row.reference_audio)]
+        sides = [librosa.load(path, sr=16_000)[0] for path in _files(row)]
         features = processor(sides[0], sampling_rate=16_000, return_tensors="pt")
         tokens = whisper.generate(**features, language="en", task="transcribe")
         heard = processor.batch_decode(tokens, skip_special_tokens=True)[0]
@@ -114,10 +114,14 @@ def _all(rows: list[Utterance]) -> Scores:
     return scores
 
 
+def _files(row: Utterance) -> list[Path]:
+    return [row.audio.file, row.reference_audio.file]
+
+
 def _espnet(row: Utterance) -> float:
     """The procedure of ESPnet's `evaluate_f0.py`, which takes one pair of files at a time."""
-    rate, f0s, cepstra = soundfile.info(row.audio).samplerate, [], []
-    for path in (row.audio, row.reference_audio):
+    rate, f0s, cepstra = soundfile.info(row.audio.file).samplerate, [], []
+    for path in _files(row):
         samples = librosa.load(path, sr=rate, dtype=np.float64)[0] * 2**15
         f0, times = pyworld.harvest(samples, rate, 40, 800, 256_000 / rate)
         envelope = pyworld.cheaptrick(samples, f0, times, rate, fft_size=1024)

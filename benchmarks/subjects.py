@@ -1,6 +1,5 @@
 """The models and prompts that the benchmarks run on."""
 
-import subprocess
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -16,7 +15,7 @@ from preftts.models.llama import LlamaSpeechLM
 from preftts.pipeline.backends import checkpoint_folder
 from preftts.pipeline.experiment import FIRST_STUDY, Experiment
 from preftts.pipeline.nodes import Node
-from preftts.pipeline.plan import make_plan
+from preftts.pipeline.on_demand import ensure_built
 
 COSYVOICE2_CODES, QWEN_TOKENS = 6561, 151_936
 
@@ -28,10 +27,8 @@ def demo() -> Experiment:
 
 def built(node: Node) -> Path:
     """An artifact of the demo, which is made first if need be."""
-    if not demo().store.record(node.id):
-        markers = make_plan().markers([node])
-        subprocess.run(["snakemake", "--cores", "all", *markers], check=True)
-    return demo().store.folder(node.id)
+    ensure_built(demo(), [node], f"Building {node.stage} {node.label}.")
+    return demo().verified(node)
 
 
 def demo_model() -> LlamaSpeechLM:

@@ -7,13 +7,12 @@ import numpy as np
 import pytest
 import tiny_models
 from builders import RATE, preftts, save, write_jsonl
-from toy import ROOT, Experiment
+from toy import ROOT, Experiment, make_plan
 
 from preftts import plugins
 from preftts.data.audio import Waveform
 from preftts.data.records import Prompt
 from preftts.models.registry import MODELS
-from preftts.pipeline.plan import make_plan
 
 EXAMPLE = ROOT / "examples" / "plugin"
 

@@ -12,6 +12,8 @@ from ruamel.yaml import YAML
 
 from preftts.data.audio import Waveform, read_audio
 from preftts.demo.sounds import Throat, make_sound
+from preftts.pipeline import experiment as planning
+from preftts.pipeline import plan
 
 ROOT = Path(__file__).parents[1]
 PROJECT_FILES = (
@@ -43,6 +45,16 @@ def _tagged(row, folder):
     audio = save(Waveform(samples, speech.rate), folder / f"tagged{number}.wav")
     spelt = "".join(f" <{tag}>" for tag in tags).replace("<shh>", "[Hush]")
     return row | {"text": row["text"] + spelt, "audio": audio.name, "speaker": f"{row['speaker']}2"}
+
+
+def make_plan():
+    """The plan for every target of the experiment in the current folder."""
+    experiment = planning.Experiment.here()
+    return plan.make_plan(experiment, experiment.nodes.values())
+
+
+def tables_of(planned):
+    return {name: planned.experiment.table(name) for name in planned.experiment.table_names}
 
 
 class Experiment:

@@ -1,10 +1,12 @@
 """One rule per stage. Planning writes a spec for each unfinished artifact, and no other has a job."""
 
+from functools import lru_cache
+
 from snakemake.exceptions import WorkflowError
 
-from preftts.errors import InputError
+from preftts.errors import InputError, explanation
 from preftts.pipeline.catalogue import STAGES
-from preftts.pipeline.gpus import GpuPool, visible_gpus
+from preftts.pipeline.gpus import GpuPool, visible_gpus, whole_gpus
 from preftts.pipeline.launch import launch
 from preftts.pipeline.plan import marker_of, read_spec
 
@@ -24,8 +26,8 @@ def explained(action, *arguments):
     """Show an error that the user can mend without a traceback."""
     try:
         return action(*arguments)
-    except InputError as error:
-        raise WorkflowError(str(error)) from None
+    except (InputError, OSError) as error:
+        raise WorkflowError(explanation(error)) from None
 
 
 def half_the_cores():
@@ -37,8 +39,11 @@ def threads_for(spec):
     return max(shared, spec["demand"]["processes"])
 
 
+recent_spec = lru_cache(maxsize=1)(read_spec)  # Snakemake asks for a job's parts in a row
+
+
 def spec_of(stage, pick):
-    return lambda wildcards: pick(read_spec(marker_of(stage, wildcards.job)))
+    return lambda wildcards: pick(recent_spec(marker_of(stage, wildcards.job)))
 
 
 for stage_name in STAGES:
@@ -57,7 +62,7 @@ for stage_name in STAGES:
         threads: spec_of(stage_name, threads_for)
         priority: spec_of(stage_name, lambda spec: spec["priority"])
         resources:
-            gpu=spec_of(stage_name, lambda spec: spec["demand"]["gpus"]),
+            gpu=spec_of(stage_name, lambda spec: whole_gpus(spec["demand"]["gpu_percent"])),
             gpu_percent=spec_of(stage_name, lambda spec: gpu_pool.limit(spec["demand"]["gpu_percent"])),
         run:
             explained(launch, output[0], log[0], threads, gpu_pool)

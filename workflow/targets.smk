@@ -1,11 +1,18 @@
 """The targets that users name. Jobs on a cluster read their specs and skip the planning."""
 
-from preftts.pipeline.plan import make_plan
+from preftts.pipeline.run_lock import lock_folder
+from preftts.pipeline.targets import Targets
+
+
+def markers_for(target):
+    return lambda wildcards: explained(targets.markers, target, workflow.dag_settings.targets)
+
 
 if workflow.is_main_process:
-    plan = explained(make_plan, config)
+    targets = explained(Targets, config)
+    held_locks = []
 
-    for target, names in {"all": list(plan.tables), **{n: [n] for n in plan.tables}}.items():
+    for target in targets.names:
 
         rule:
             name:
@@ -13,35 +20,15 @@ if workflow.is_main_process:
             default_target: target == "all"
             localrule: True
             input:
-                plan.markers(plan.tables[name] for name in names),
-            params:
-                names=names,
+                markers_for(target),
             message:
-                "publishing {params.names}"
+                "finishing {rule}"
             run:
-                for name in params.names:
-                    print(explained(plan.publish, name))
-
-    for target, reports in plan.reports.items():
-
-        rule:
-            name:
-                target
-            localrule: True
-            input:
-                plan.markers(reports.values()),
-            params:
-                target=target,
-            run:
-                print(explained(plan.report, params.target))
-
-    rule share:
-        localrule: True
-        run:
-            print(explained(plan.share))
+                print(explained(targets.finish, rule))
 
 
 onstart:
+    held_locks.append(explained(lock_folder, targets.store))
     # With a rate limit, Snakemake's scheduler gains an endless timer for each finished job and
     # soon eats a fifth of a core. Its default of 100 jobs a second limits nothing here.
     limiter = workflow.scheduler.job_rate_limiter

@@ -57,6 +57,13 @@ arms:
     pairs: {strategy: single, metrics: [cer]}
     loss: {ce_weight: 0}
     checkpoints: [3]
+  pareto: {pairs: {strategy: pareto}}
+  best_only: {loss: {dpo_weight: 0}}
+  beta_1: {loss: {beta: 1.0}}
+  margins_0: {pairs: {margins: {sim: 0, f0_rmse: 0}}}
+  k_2: {candidates: 2}
+  round_1: {}
+  round_2: {start: round_1}
 
 tables:
   table1:
@@ -68,6 +75,20 @@ tables:
     arms: [sft, cer_only, sim_only, prosody_only, combined, mpo, recordings]
     metrics: [cer, wer, sim, f0_rmse]
     paper: mpo_table2
+  sensitivity:
+    arms: [sft, mpo, pareto, best_only, beta_1, margins_0, k_2]
+    metrics: [cer, sim, f0_rmse]
+    split: dev
+    sweeps:
+      DPO weight: {best_only: 0, mpo: 10}
+      Beta: {mpo: 0.1, beta_1: 1}
+      Margins: {margins_0: 0, mpo: 0.01}
+      Candidates: {k_2: 2, mpo: 4}
+  rounds:
+    arms: [sft, round_1, round_2]
+    metrics: [cer, sim, f0_rmse]
+    sweeps:
+      Round: {sft: 0, round_1: 1, round_2: 2}
 
 studies:
   nv:

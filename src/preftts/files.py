@@ -14,6 +14,15 @@ def write_atomically(path: Path, content: bytes) -> None:
         partial.unlink(missing_ok=True)
 
 
+def flush(path: Path) -> None:
+    """Before a rename, which a power cut could otherwise leave on disk without the data."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 def write_if_changed(path: Path, content: bytes) -> None:
     """Replacing a file waits for the disk, which adds up over thousands."""
     if not path.exists() or path.read_bytes() != content:

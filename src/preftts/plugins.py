@@ -15,6 +15,9 @@ EXTRAS = {
     "phonemizer": "neutts",
     "torchaudio": "llasa",
     "piper": "demo",
+    "onnxruntime": "demo",
+    "google": "raters",
+    "openai": "raters",
 }
 
 

@@ -5,10 +5,12 @@ import pytest
 import soundfile
 from builders import save, silence, vowels, write_jsonl
 
-from preftts.data.audio import MAX_SECONDS, read_audio
 from preftts.data.check import check_manifest
 from preftts.data.manifest import read_manifest
+from preftts.data.recordings import MAX_SECONDS, read_clip
 from preftts.data.records import Prompt
+from preftts.data.sources import Source
+from preftts.data.text_files import MAX_LINE
 from preftts.errors import InputError
 
 ROW = {
@@ -26,7 +28,7 @@ def test_ways_of_saving_give_the_same_record(tmp_path, layout):
     path.write_bytes(layout.format(json.dumps(ROW, ensure_ascii=False)).encode())
     (utterance,) = read_manifest(path)
     assert utterance.prompt == Prompt("0001", "Hello\u2028there", "7")
-    assert utterance.audio == tmp_path / "音 频" / "a.wav"
+    assert utterance.audio.file == tmp_path / "音 频" / "a.wav"
     assert utterance.row == ROW
 
 
@@ -42,6 +44,7 @@ def test_every_problem_is_reported_with_its_line(tmp_path):
     save(silence(0), tmp_path / "empty.wav")
     save(silence(MAX_SECONDS + 1), tmp_path / "long.flac")
     soundfile.write(tmp_path / "nan.wav", np.full(9, np.nan), 16_000, "FLOAT")
+    soundfile.write(tmp_path / "loud.wav", np.full(9, 9000.0), 16_000, "FLOAT")
     (tmp_path / "junk.wav").write_text("not audio")
     cases = [
         ('{"id": "a", "text": "one", "audio": "good.wav", "split": "train"}', None),
@@ -57,6 +60,17 @@ def test_every_problem_is_reported_with_its_line(tmp_path):
         ('{"text": "x", "audio": "long.flac"}', "the limit is"),
         ('{"text": "x", "audio": "nan.wav"}', "not finite"),
         ('{"text": "x", "audio": "good.wav", "prompt_audio": "./good.wav"}', "leaks the answer"),
+        ('{"text": "x", "audio": "loud.wav"}', "full scale is 1"),
+        ('{"text": "x", "audio": "good.wav#t=0.1,9"}', "lies outside its file"),
+        ('{"text": "x", "audio": "good.wav#t=0,&channel=1"}', "has only 1 channels"),
+        ('{"text": "x", "audio": "good.wav#row=1"}', "cannot be read"),
+        ('{"text": "x", "audio": "rm -r data |"}', "commands are never run"),
+        ('{"text": "x", "audio": "s3://bucket/a.wav"}', "not the path of a file"),
+        (json.dumps({"text": "x", "audio": "a" * 5000}), "does not exist"),
+        ('{"text": "so [giggle]"}', "[giggle] is not in the inventory"),
+        ('{"text": "\\ud800"}', "half of a surrogate pair"),
+        ('{"text": ' + "[" * 100_000, "nested too deeply"),
+        ('{"text": "y", "split": "val"}', "split must be one of"),
         ('{"text": "One!", "split": "test"}', "also in train"),
     ]
     path = tmp_path / "m.jsonl"
@@ -78,9 +92,18 @@ def test_spellings_of_a_speaker_or_a_language_are_one(tmp_path):
     assert {(prompt.speaker, prompt.language) for prompt in prompts} == {("Zo\u00eb", "en")}
 
 
-def test_a_json_list_gets_one_message(tmp_path):
-    (path := tmp_path / "m.json").write_text(json.dumps([ROW, ROW], indent=2))
-    with pytest.raises(InputError, match="holds a JSON list"):
+def test_a_row_shows_all_its_faults_at_once(tmp_path):
+    rows = [{"id": 1, "text": "a"}, {"id": 1, "text": "", "audio": "gone.wav"}] * 40
+    with pytest.raises(InputError) as caught:
+        check_manifest(write_jsonl(tmp_path / "m.jsonl", rows))
+    assert str(caught.value).count("m.jsonl:80: ") == 3
+
+
+def test_a_line_past_the_limit_is_refused_without_reading_the_rest(tmp_path):
+    with (path := tmp_path / "m.jsonl").open("wb") as file:
+        file.write(b'{"text": "a"}\n')
+        file.truncate(1000 * MAX_LINE)  # sparse
+    with pytest.raises(InputError, match=r"m\.jsonl:2: the line has over"):
         read_manifest(path)
 
 
@@ -95,4 +118,6 @@ def test_other_encodings_are_refused_by_line(tmp_path):
 def test_stereo_and_sample_formats_read_alike(tmp_path, subtype):
     samples = vowels("a").samples
     soundfile.write(tmp_path / "a.wav", np.c_[2 * samples, 0 * samples], 16_000, subtype)
-    np.testing.assert_allclose(read_audio(tmp_path / "a.wav").samples, samples, atol=1e-4)
+    np.testing.assert_allclose(
+        read_clip(Source(tmp_path / "a.wav"), "").samples, samples, atol=1e-4
+    )

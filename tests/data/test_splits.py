@@ -1,15 +1,19 @@
+from dataclasses import replace
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from preftts.data.records import Prompt, Utterance
-from preftts.data.splits import assign_splits, shard_slices, split_overlaps
+from preftts.data.sources import Source
+from preftts.data.splits import assign_splits, shard_slices, split_problems
 
 SHARES = {"train": 2, "preference": 1, "test": 1}
 
 
 def row(text, split=None):
-    return Utterance(Prompt(text, text), text, split=split)
+    return Utterance(Prompt(text, text), text, Source(Path("a.wav")), split=split)
 
 
 def shards(ids, size):
@@ -23,7 +27,7 @@ def test_splits_follow_the_shares_and_keep_equal_texts_together():
     assert not splits["dev"]
     placed = [row(u.prompt.text, split) for split, rows in splits.items() for u in rows]
     assert len(placed) == 2000
-    assert not split_overlaps(placed)
+    assert not split_problems(placed)
 
 
 def test_a_named_split_draws_the_same_text_to_it():
@@ -31,8 +35,8 @@ def test_a_named_split_draws_the_same_text_to_it():
 
 
 def test_only_train_and_preference_may_share_a_text():
-    assert not split_overlaps([row("hi", "train"), row("Hi", "preference")])
-    assert len(split_overlaps([row("hi", "preference"), row("Hi", "dev"), row("HI", "test")])) == 2
+    assert not split_problems([row("hi", "train"), row("Hi", "preference")])
+    assert len(split_problems([row("hi", "preference"), row("Hi", "dev"), row("HI", "test")])) == 2
 
 
 @given(st.integers(1, 300), st.integers(0, 100), st.integers(1, 40))
@@ -47,3 +51,9 @@ def test_appending_changes_only_the_last_shard(count, more, size):
 def test_removing_a_row_keeps_most_shards():
     ids = [str(number) for number in range(2000)]
     assert len(set(shards(ids, 50)) - set(shards(ids[:7] + ids[8:], 50))) <= 2
+
+
+def test_a_text_without_audio_never_falls_to_train():
+    splits = assign_splits([replace(row(f"line {n}"), audio=None) for n in range(400)], SHARES)
+    assert not splits["train"]
+    assert len(splits["preference"]) == pytest.approx(300, abs=30)

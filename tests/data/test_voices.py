@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -5,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from preftts.data.records import Prompt, Utterance
+from preftts.data.sources import Source
 from preftts.data.voices import assign_voices, speaker_donors
 from preftts.errors import InputError
 
@@ -12,7 +14,7 @@ from preftts.errors import InputError
 def rows(*clips):
     """From (speaker, text)."""
     return [
-        Utterance(Prompt(str(n), text, speaker), f"m:{n}", Path(f"{speaker}{n}.wav"))
+        Utterance(Prompt(str(n), text, speaker), f"m:{n}", Source(Path(f"{speaker}{n}.wav")))
         for n, (speaker, text) in enumerate(clips)
     ]
 
@@ -35,13 +37,19 @@ def test_a_voice_is_the_speakers_says_something_else_and_outlasts_appended_rows(
             assert len({text[0].lower() for text in others}) == 1
 
 
+def test_a_text_alone_gets_a_voice_and_gives_none():
+    first, text, last = rows(("x", "a"), ("x", "b"), ("x", "c"))
+    donors = speaker_donors([first, replace(text, audio=None), last])
+    assert donors == {"0": last, "1": first, "2": first}
+
+
 def test_a_row_without_a_donor_needs_a_pool_unless_it_is_only_trained_on():
     lonely, pool = rows((None, "a")), rows(("p", "A."), ("p", "Slowly<|endofprompt|>b"))
     with pytest.raises(InputError, match="m:0: no other clip"):
         assign_voices(lonely, [], needed=True)
     assert assign_voices(lonely, pool, needed=False) == (lonely, {})
     (row,), voices = assign_voices(lonely, pool, needed=True)
-    assert (row.prompt_audio.name, voices["0"]["text"], voices["0"]["speaker"]) == (
+    assert (row.prompt_audio.file.name, voices["0"]["text"], voices["0"]["speaker"]) == (
         "p1.wav",
         "b",
         None,

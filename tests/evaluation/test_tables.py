@@ -8,7 +8,7 @@ from scipy import stats
 from preftts.evaluation import render
 from preftts.evaluation.papers import PAPER_TABLES
 from preftts.evaluation.statistics import estimate, sign_flip_p
-from preftts.evaluation.tables import build_table
+from preftts.evaluation.tables import Summary, build_table
 
 
 def scores(cers, f0s, broken=(None, None, None, None)):
@@ -54,7 +54,7 @@ def test_rates_are_fractions_in_data_and_percent_on_the_page(table):
     cell = json.loads(render.as_json(table))["sft"]["cer"]
     assert cell == {"mean": 0.4, "low": 0.3, "high": 0.6, "p": 1}
     assert "sft,cer,0.4,0.3,0.6,1.0,0.0,0.0,0.0,0.0472" in render.as_csv(table, paper)
-    page = render.as_markdown(table, "t", paper, {}, [])
+    page = render.as_markdown(Summary(table, []), "t", paper, {})
     assert all(
         text in page for text in ("40.00 [30.00, 60.00]", "-10.00 [", "4.72", "1 prompts are left")
     )
@@ -66,4 +66,4 @@ def test_a_metric_may_be_asked_of_fewer_prompts():
     table = build_table(arms, ["cer", "f0_rmse"], {"cer": {"a", "b"}})
     assert [cell.value.mean for cell in table.rows["sft"].values()] == pytest.approx([0.4, 0.5])
     assert not table.unmeasured
-    assert "over 3 prompts (cer over 2)" in render.as_markdown(table, "t", None, {}, [])
+    assert "over 3 prompts (cer over 2)" in render.as_markdown(Summary(table, []), "t", None, {})

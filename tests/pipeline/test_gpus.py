@@ -4,7 +4,7 @@ from contextlib import ExitStack
 import pytest
 
 from preftts.pipeline.config import ComputeConfig
-from preftts.pipeline.gpus import GpuPool, demand
+from preftts.pipeline.gpus import GpuPool, demand, whole_gpus
 
 
 @pytest.mark.parametrize(
@@ -26,8 +26,8 @@ def test_demands(stage, settings, percent):
 
 def test_a_cluster_is_asked_for_whole_gpus():
     compute = ComputeConfig(training_processes=4)
-    assert [demand(stage, compute)["gpus"] for stage in ("score", "decode", "train")] == [0, 1, 4]
-    assert demand("train", ComputeConfig(device="cpu"))["gpus"] == 0
+    shares = [demand(stage, compute)["gpu_percent"] for stage in ("score", "decode", "train")]
+    assert list(map(whole_gpus, shares)) == [0, 1, 4]
 
 
 def test_small_jobs_fill_one_gpu_and_leave_the_others_whole():

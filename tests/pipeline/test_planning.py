@@ -5,13 +5,12 @@ import sys
 
 import pytest
 from builders import read_jsonl, write_jsonl
-from toy import ROOT, Experiment
+from toy import ROOT, Experiment, make_plan, tables_of
 
 from preftts.errors import InputError
 from preftts.pipeline import catalogue
 from preftts.pipeline.config_file import load_config
 from preftts.pipeline.nodes import ancestry
-from preftts.pipeline.plan import make_plan
 
 
 @pytest.fixture
@@ -21,7 +20,7 @@ def experiment(tmp_path, monkeypatch):
 
 
 def new_stages(before):
-    needed = ancestry(make_plan().tables.values())
+    needed = ancestry(tables_of(make_plan()).values())
     return {node.stage for name, node in needed.items() if name not in before.nodes}
 
 
@@ -55,6 +54,10 @@ def test_shipped_settings_are_valid(path):
         ("codec.load", "xcodec2:x", "either `load`, or a `schedule`"),
         ("tables.table2.metrics", ["utmos"], "write utmos:NAME_OR_FOLDER"),
         ("arms.mpo.schedule.epochs", 2, "exactly one of steps and epochs"),
+        ("arms.mpo.start", "combined", "no arm above it is called 'combined'"),
+        ("arms.mpo.candidates", 5, "more than candidates.candidates"),
+        ("arms.$(id)", {}, "should match pattern"),
+        ("tables.table2.sweeps", {"beta": {"mpo": 1, "mop": 2}}, "sweeps take the table's arms"),
         ("scoring.judge", "wisper:x", "unknown recogniser"),
     ],
 )
@@ -90,7 +93,7 @@ def test_a_local_recogniser_enters_ids_by_its_contents(experiment, tmp_path):
         ({"text": "A E I O U!"}, "this test text is also in train"),
         ({"speaker": "new"}, "speaker 'new' has no row in the train split"),
         ({"split": "val"}, "split must be one of"),
-        ({"audio": None}, "audio is missing"),
+        ({"audio": None, "split": "train"}, "audio is missing"),
         ({"audio": "gone.wav"}, "data/gone.wav does not exist"),
     ],
 )
@@ -99,6 +102,25 @@ def test_bad_data_is_refused_before_any_job(experiment, tmp_path, change, messag
     *rows, last = read_jsonl(manifest)
     write_jsonl(manifest, [*rows, last | change])
     with pytest.raises(InputError, match=f"manifest.jsonl:24: {message}"):
+        make_plan()
+
+
+def test_what_needs_recordings_is_named_before_any_job(experiment, tmp_path):
+    manifest = tmp_path / "data" / "manifest.jsonl"
+    rows = read_jsonl(manifest)
+    write_jsonl(manifest, rows[:14] + [row | {"audio": None} for row in rows[14:]])
+    with pytest.raises(InputError) as caught:
+        make_plan()
+    assert "tables.table2: f0_rmse needs recordings" in str(caught.value)
+    assert "arms.mpo: sim needs recordings" in str(caught.value)
+    assert "cer needs" not in str(caught.value)
+
+
+def test_a_record_cannot_name_a_file_outside_its_folder(experiment):
+    plan = make_plan()
+    (folder := plan.experiment.store.folder(next(iter(plan.nodes)))).mkdir(parents=True)
+    (folder / "done.json").write_text(json.dumps({"format": 1, "files": {"../../x": {}}}))
+    with pytest.raises(InputError, match="is damaged"):
         make_plan()
 
 
@@ -118,7 +140,7 @@ def test_a_mistyped_manifest_is_not_covered_by_the_lock(experiment):
 
 def test_an_artifact_of_a_later_format_is_refused(experiment):
     plan = make_plan()
-    (folder := plan.store.folder(next(iter(plan.nodes)))).mkdir(parents=True)
+    (folder := plan.experiment.store.folder(next(iter(plan.nodes)))).mkdir(parents=True)
     (folder / "done.json").write_text(json.dumps({"format": 2}))
     with pytest.raises(InputError, match="later preftts"):
         make_plan()
@@ -130,10 +152,10 @@ def test_an_artifact_of_a_later_format_is_refused(experiment):
         ("preference/strategies.py", "# Ties go", "# Draws go", set()),
         ("preference/strategies.py", '"""Combined ranking.', '"""Rank sums.', set()),
         ("preference/strategies.py", "1e-9", "1e-8", {"sets", "forecast"}),
-        ("text/numbers.py", "= 15", "= 14", {"score", "table"}),
-        ("evaluation/statistics.py", "9_999", "999", {"table", "forecast"}),
+        ("text/numbers.py", "= 15", "= 14", {"score", "table", "choose", "forecast"}),
+        ("evaluation/statistics.py", "9_999", "999", {"table", "choose", "forecast"}),
         ("sampling/sampler.py", '"sampling"', '"drawing"', set()),
-        ("cli.py", "Default: standard output", "Default: the screen", set()),
+        ("cli/manifests.py", "Default: standard output", "Default: the screen", set()),
     ],
 )
 def test_which_source_edits_change_a_stage(tmp_path, monkeypatch, module, old, new, changed):

@@ -126,3 +126,18 @@ def test_a_name_that_the_recogniser_never_gets_drops_its_prompt_and_says_so():
         name: (preftts.cer("Try Zorblax today", text), 0.7, 0.2) for name, text in heard.items()
     }
     assert "1 dropped: no candidate passes the CER gate" in select(group(**rates), MPO, 0).summary()
+
+
+def test_pareto_pairs_by_hand():
+    def pair(**points):
+        scored = [
+            Scored(name, "p", dict(zip(("cer", "sim"), point, strict=True)))
+            for name, point in points.items()
+        ]
+        found = build_set(scored, PairRule("pareto", ("cer", "sim")))
+        return found if isinstance(found, Dropped) else (*found.chosen, *found.rejected)
+
+    # `b` has the highest CER, but wins on similarity; `d` stands a front behind `c`.
+    assert pair(a=(0, 0.8), b=(0.9, 0.9), c=(0.1, 0.7), d=(0.2, 0.6), e=(0, 0.7)) == ("a", "d")
+    assert pair(a=(0, 0.8), b=(0.9, 0.9)) == Dropped.UNDOMINATED
+    assert pair(a=(0.1, 0.8), b=(0.9, 0.1)) == Dropped.GATE

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from pypinyin import Style, lazy_pinyin
 
 import preftts
-from preftts.evaluation.tag_counts import TagCount, count_tags
 from preftts.text.alignment import Errors
 from preftts.text.error_rates import Counting
+from preftts.text.tag_counts import TagCount, count_tags
 from preftts.text.tags import EMILIA_NV, Tags, respell, without_tags
 from preftts.text.tokens import tagged_characters, with_tags_of
 

@@ -66,6 +66,9 @@ def test_the_pilot_and_the_preflight_report(finished):
 
 def test_an_export_holds_the_merged_adapter_and_loads_in_plain_transformers(finished, tmp_path):
     result = preftts("export", "mpo", tmp_path / "out", "--experiment", finished.folder)
+    assert "the dev split has no rows to choose on" in result.stderr
+    options = ["--checkpoint", 3, "--experiment", finished.folder]
+    result = preftts("export", "mpo", tmp_path / "out", *options)
     assert result.returncode == 0, result.stderr
     exported, report = AutoModelForCausalLM.from_pretrained(
         tmp_path / "out", output_loading_info=True

@@ -4,12 +4,20 @@ import shutil
 from toy import ROOT, Experiment
 
 
-def test_the_smoke_experiment_builds_tables_of_both_papers(tmp_path):
-    shutil.copy(ROOT / "experiments" / "smoke" / "params.yaml", tmp_path)
+def test_an_installed_wheel_builds_the_smoke_tables_of_both_papers(tmp_path):
+    source, site = tmp_path / "source", tmp_path / "site"
+    ignored = shutil.ignore_patterns(".venv", ".git", ".*_cache", "cache", "results", "*.egg-info")
+    shutil.copytree(ROOT, source, symlinks=True, ignore=ignored)
+    Experiment(tmp_path).run(f"pip install --no-deps --no-build-isolation -t {site} {source}")
+    shutil.rmtree(source)
+    (tmp_path := tmp_path / "experiment").mkdir()
     experiment = Experiment(tmp_path)
     output = experiment.run(
-        f"snakemake --snakefile '{ROOT / 'Snakefile'}' --cores 2 table1 table2 nv_table3"
+        f"export PYTHONPATH={site} && python -c 'import preftts; print(preftts.__file__)' && "
+        "preftts init . --preset smoke && snakemake --cores 2 table1 table2 nv_table3 report"
     )
+    assert output.startswith(str(site))
+    assert "Why prompts were dropped" in (tmp_path / "results/report/page-3.html").read_text()
     assert "| prosody_only " in output
 
     table = json.loads(experiment.table())

@@ -9,11 +9,8 @@ import soundfile
 import soxr
 from numpy.typing import NDArray
 
-from preftts.errors import InputError
-
 FORMATS = {".wav": "WAV", ".flac": "FLAC", ".ogg": "OGG"}
 SILENCE_PEAK = 1e-4  # three steps of 16-bit audio
-MAX_SECONDS = 90  # aligning two clips takes memory in the product of their lengths
 
 
 @dataclass(frozen=True)
@@ -51,27 +48,5 @@ class Waveform:
 
 
 def read_audio(source: Path | io.BytesIO) -> Waveform:
-    """Read any format that libsndfile knows, averaging the channels."""
-    if isinstance(source, Path) and not source.is_file():
-        raise InputError(f"{source} does not exist")
-    try:
-        with soundfile.SoundFile(source) as file:
-            rate = file.samplerate
-            if isinstance(source, Path) and file.frames > MAX_SECONDS * rate:
-                raise InputError(
-                    f"{source} lasts {file.frames / rate:.0f} s; the limit is {MAX_SECONDS} s"
-                )
-            samples = file.read(dtype="float32", always_2d=True)
-    except soundfile.LibsndfileError as error:
-        raise InputError(f"{source} cannot be decoded: {error.error_string}") from error
-    if not np.isfinite(samples).all():
-        raise InputError(f"{source} holds samples that are not finite")
-    return Waveform(samples.mean(axis=1), rate)
-
-
-def read_named_audio(path: Path, where: str) -> Waveform:
-    """`read_audio`, with the manifest line that names the file in any error."""
-    try:
-        return read_audio(path)
-    except InputError as error:
-        raise InputError(f"{where}: {error}") from error
+    """A mono file that is known to be sound. Users' files go through `recordings`."""
+    return Waveform(*soundfile.read(source, dtype="float32"))

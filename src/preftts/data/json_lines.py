@@ -1,38 +1,68 @@
-"""JSON Lines files, with errors that name the file and line."""
+"""Rows of JSON, one to a line or in one list, with errors that name the file and row."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
+from preftts.data.text_files import SURROGATE, filled_lines, first_character, whole_text
 from preftts.errors import InputError
 
 Row = dict[str, Any]
+Entry = tuple[str, Row | InputError]  # where it stands, and the row or why there is none
 Record = TypeVar("Record")
 
 
-def read_rows(path: Path, parse: Callable[[Row, str], Record]) -> tuple[list[Record], list[str]]:
-    """Call `parse(row, "FILE:LINE")` on every row; return the records and the problems."""
-    text = _read_text(path)
-    if text.lstrip().startswith("["):
-        raise InputError(f"{path}: holds a JSON list; write one JSON object per line instead")
+def json_entries(path: Path) -> Iterator[Entry]:
+    if first_character(path) != "[":
+        yield from ((where, json_object(line)) for where, line in filled_lines(path))
+    elif isinstance(rows := _decoded(whole_text(path)), InputError):
+        yield str(path), rows
+    else:
+        yield from ((f"{path}, row {n}", _as_row(row)) for n, row in enumerate(rows, start=1))
+
+
+def json_object(text: str) -> Row | InputError:
+    return _as_row(_decoded(text))
+
+
+def _as_row(value: Any) -> Row | InputError:
+    usable = isinstance(value, dict | InputError)
+    return value if usable else InputError("each row must be one JSON object")
+
+
+def _decoded(text: str) -> Any:
+    try:
+        value = json.loads(text)
+    except json.JSONDecodeError as error:
+        line = f"line {error.lineno}, " if "\n" in text else ""
+        return InputError(f"not JSON: {error.msg} at {line}column {error.colno}")
+    except (ValueError, RecursionError):
+        return InputError("its JSON is nested too deeply, or holds too long a number")
+    if "\\ud" in text.lower() and SURROGATE.search(json.dumps(value, ensure_ascii=False)):
+        return InputError("holds half of a surrogate pair, which is no character")
+    return value
+
+
+def parse_entries(
+    path: Path, entries: Iterable[Entry], parse: Callable[[Row, str], Record]
+) -> tuple[list[Record], list[str]]:
+    """Call `parse(row, where)` on every row; return the records and the problems."""
     records, problems = [], []
-    for number, line in enumerate(text.split("\n"), start=1):
-        if not line.strip():
-            continue
-        where = f"{path}:{number}"
+    for where, row in entries:
         try:
-            row = json.loads(line)
-            if not isinstance(row, dict):
-                raise InputError("each line must be one JSON object")
+            if isinstance(row, InputError):
+                raise row
             records.append(parse(row, where))
-        except json.JSONDecodeError as error:
-            problems.append(f"{where}: not JSON: {error.msg} at column {error.colno}")
         except InputError as error:
             problems.append(f"{where}: {error}")
     if not records and not problems:
         problems.append(f"{path}: holds no rows")
     return records, problems
+
+
+def read_rows(path: Path, parse: Callable[[Row, str], Record]) -> tuple[list[Record], list[str]]:
+    return parse_entries(path, json_entries(path), parse)
 
 
 def encode_rows(rows: Iterable[Row]) -> bytes:
@@ -43,25 +73,16 @@ def name_field(row: Row, field: str) -> str | None:
     """An id, speaker or the like, which may be written as a whole number. Blank is absent."""
     value = row.get(field)
     if value is not None and type(value) not in (str, int):
-        raise InputError(f"{field} must be text or a whole number, not {value!r}")
+        raise InputError(f"{field} must be text or a whole number, not {value!r:.80}")
     return None if value is None else str(value).strip() or None
 
 
 def repeated_ids(places: Iterable[tuple[str, str]]) -> list[str]:
     """A problem for each (id, where) whose id came before."""
     first: dict[str, str] = {}
-    return [
-        f"{where}: id {name!r} was already used at {first[name]}"
-        for name, where in places
-        if first.setdefault(name, where) != where
-    ]
-
-
-def _read_text(path: Path) -> str:
-    try:
-        return path.read_text("utf-8-sig")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}:{line}: not UTF-8 text; save the file as UTF-8") from error
+    problems = []
+    for name, where in places:
+        if name in first:
+            problems.append(f"{where}: id {name!r} was already used at {first[name]}")
+        first.setdefault(name, where)
+    return problems

@@ -1,12 +1,13 @@
-"""Manifests: one utterance per line of JSON."""
+"""Manifests of any format, as utterances."""
 
-import os
 import unicodedata
 from pathlib import Path
 
-from preftts.data.json_lines import Row, name_field, read_rows, repeated_ids
+from preftts.data.json_lines import Row, name_field, parse_entries, repeated_ids
+from preftts.data.readers.detection import manifest_entries
 from preftts.data.records import Prompt, Utterance
-from preftts.errors import InputError, raise_problems
+from preftts.data.sources import Source
+from preftts.errors import raise_problems
 from preftts.hashing import digest
 from preftts.text.normalise import language_code
 
@@ -16,46 +17,55 @@ MAX_TEXT_LENGTH = 5_000
 
 
 def scan_manifest(path: Path) -> tuple[list[Utterance], list[str]]:
-    """The rows that can be read, and the problems of the rest. No audio is opened."""
-    utterances, problems = read_rows(path, lambda row, where: _parse(row, where, path.parent))
+    """The rows that can be read, and every problem that shows without opening audio."""
+    utterances, problems = _scan(path)
     return utterances, problems + repeated_ids((u.prompt.id, u.where) for u in utterances)
 
 
-def read_manifest(path: Path) -> list[Utterance]:
-    utterances, problems = scan_manifest(path)
+def read_manifest(path: Path, unique_ids: bool = True) -> list[Utterance]:
+    utterances, problems = scan_manifest(path) if unique_ids else _scan(path)
     raise_problems(problems)
     return utterances
 
 
-def relocated_row(utterance: Utterance, folder: Path) -> Row:
-    """The row with its id, for a manifest that will lie in `folder`."""
-    paths = {
-        field: os.path.relpath(path.parent.resolve() / path.name, folder.resolve())
-        for field, path in audio_paths(utterance).items()
-    }
-    return utterance.row | {"id": utterance.prompt.id} | paths
+def audio_sources(utterance: Utterance) -> dict[str, Source]:
+    return {field: source for field in AUDIO_FIELDS if (source := getattr(utterance, field))}
 
 
-def audio_paths(utterance: Utterance) -> dict[str, Path]:
-    return {field: path for field in AUDIO_FIELDS if (path := getattr(utterance, field))}
+def text_fault(text: object, field: str = "text") -> str | None:
+    if not isinstance(text, str) or not text.strip():
+        return f"{field} is missing, empty or not a string"
+    if len(text) > MAX_TEXT_LENGTH:
+        return f"{field} has {len(text)} characters; the limit is {MAX_TEXT_LENGTH}"
+    return None
+
+
+def _scan(path: Path) -> tuple[list[Utterance], list[str]]:
+    entries, folder = manifest_entries(path)
+    utterances, problems = parse_entries(path, entries, lambda row, at: _parse(row, at, folder))
+    # These rows are kept, so that their other faults are found in the same round.
+    problems += [f"{u.where}: {fault}" for u in utterances for fault in _faults(u) if fault]
+    return utterances, problems
+
+
+def _faults(utterance: Utterance) -> list[str | None]:
+    row, voice, target = utterance.row, utterance.prompt_audio, utterance.recording
+    faults = [text_fault(row.get("text"))]
+    if isinstance(said := row.get("prompt_text"), str) and said.strip():
+        faults.append(text_fault(said, "prompt_text"))
+    if voice and target and voice.same_as(utterance.reference_audio or target):
+        faults.append("prompt_audio is the recording of this text, which leaks the answer")
+    return faults
 
 
 def _parse(row: Row, where: str, folder: Path) -> Utterance:
-    text = row.get("text")
-    if not isinstance(text, str) or not text.strip():
-        raise InputError("text is missing, empty or not a string")
-    if len(text) > MAX_TEXT_LENGTH:
-        raise InputError(f"text has {len(text)} characters; the limit is {MAX_TEXT_LENGTH}")
-    paths = {field: folder / name for field in AUDIO_FIELDS if (name := name_field(row, field))}
+    sources = {f: Source.parse(name, folder) for f in AUDIO_FIELDS if (name := name_field(row, f))}
     speaker, language = name_field(row, "speaker"), name_field(row, "language")
     prompt = Prompt(
         id=name_field(row, "id") or digest([row.get(key) for key in IDENTIFYING_FIELDS])[:16],
-        text=text.strip(),
+        text="" if text_fault(row.get("text")) else row["text"].strip(),
         speaker=speaker and unicodedata.normalize("NFC", speaker),
         language=language and language_code(language),
     )
-    utterance = Utterance(prompt, where, row=row, split=name_field(row, "split"), **paths)
-    voice, target = utterance.prompt_audio, utterance.reference_audio or utterance.audio
-    if voice and target and voice.resolve() == target.resolve():
-        raise InputError("prompt_audio is the recording of this text, which leaks the answer")
-    return utterance
+    split = name_field(row, "split")
+    return Utterance(prompt, where, row=row, split=split and split.lower(), **sources)

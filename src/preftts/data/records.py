@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Literal, get_args
+
+from preftts.data.sources import Source
 
 Split = Literal["train", "preference", "dev", "test"]
 SPLITS: tuple[Split, ...] = get_args(Split)
@@ -40,14 +41,18 @@ class Utterance:
 
     prompt: Prompt
     where: str  # file and line, for error messages
-    audio: Path | None = None
-    prompt_audio: Path | None = None
-    reference_audio: Path | None = None
+    audio: Source | None = None
+    prompt_audio: Source | None = None
+    reference_audio: Source | None = None
     split: str | None = None
     row: dict[str, Any] = field(default_factory=dict)  # as written, so other fields pass through
 
     @property
-    def voice_audio(self) -> Path | None:
+    def recording(self) -> Source | None:
+        return self.audio or self.reference_audio
+
+    @property
+    def voice_audio(self) -> Source | None:
         """What speaker similarity is measured against."""
         return self.prompt_audio or self.reference_audio
 

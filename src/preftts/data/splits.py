@@ -15,15 +15,18 @@ def spoken_text(utterance: Utterance) -> str:
     return normalise(utterance.prompt.text, utterance.prompt.language).replace(" ", "")
 
 
-def split_overlaps(utterances: Sequence[Utterance]) -> list[str]:
-    """A problem for each row whose text also stands in another split.
+def split_problems(utterances: Sequence[Utterance]) -> list[str]:
+    """A problem for each row whose split is unknown, or whose text also stands in another.
 
     Train and preference may share texts; dev and test share none with any other split.
     """
     first: dict[str, Utterance] = {}
     problems = []
     for utterance in utterances:
-        if utterance.split is None:
+        if utterance.split is None or not utterance.prompt.text:
+            continue
+        if utterance.split not in SPLITS:
+            problems.append(f"{utterance.where}: split must be one of {', '.join(SPLITS)}")
             continue
         earlier = first.setdefault(spoken_text(utterance), utterance)
         splits = {earlier.split, utterance.split}
@@ -43,9 +46,12 @@ def assign_splits(
     bounds = list(accumulate(shares.get(split, 0.0) for split in SPLITS))
     splits: dict[str, list[Utterance]] = {split: [] for split in SPLITS}
     for utterance in utterances:
-        text = spoken_text(utterance)
-        point = seed_for("split", text) % HASH_BUCKETS / HASH_BUCKETS * bounds[-1]
-        split = utterance.split or named.get(text) or SPLITS[bisect_right(bounds, point)]
+        if not (split := utterance.split):
+            text = spoken_text(utterance)
+            point = seed_for("split", text) % HASH_BUCKETS / HASH_BUCKETS * bounds[-1]
+            split = named.get(text) or SPLITS[bisect_right(bounds, point)]
+            if split == "train" and not utterance.recording:
+                split = "preference"  # a text alone teaches nothing in train
         splits[split].append(utterance)
     return splits
 

@@ -1,7 +1,7 @@
 """A voice prompt for each row: its own, another clip of its speaker, or one from a pool."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,8 +11,10 @@ from preftts.errors import raise_problems
 from preftts.hashing import seed_for
 
 
-def speaker_donors(rows: Sequence[Utterance]) -> dict[str, Utterance]:
-    """By row id: the speaker's clip before it, or for the first the next, that says something else.
+def speaker_donors(
+    rows: Sequence[Utterance], has_audio: Callable[[Utterance], object] = lambda row: row.recording
+) -> dict[str, Utterance]:
+    """By row id: the speaker's clip before it, or else the first, that says something else.
 
     Appending rows therefore changes no earlier row's voice.
     """
@@ -21,12 +23,16 @@ def speaker_donors(rows: Sequence[Utterance]) -> dict[str, Utterance]:
         if row.prompt.speaker is not None:
             by_speaker[row.prompt.speaker].append((row, spoken_text(row)))
     donors = {}
-    for clips in by_speaker.values():
-        donor = next((row for row, text in clips if text != clips[0][1]), None)
-        for (before, said), (row, text) in zip([clips[0], *clips], clips, strict=False):
-            donor = before if said != text else donor
-            if donor:
+    for own in by_speaker.values():
+        clips = [(row, text) for row, text in own if has_audio(row)]
+        # Of two clips with different texts, one suits any row.
+        first = clips[:1] + [clip for clip in clips if clip[1] != clips[0][1]][:1]
+        recent: list[tuple[Utterance, str]] = []
+        for row, text in own:
+            if donor := next((clip for clip, said in recent + first if said != text), None):
                 donors[row.prompt.id] = donor
+            if has_audio(row):
+                recent = [(row, text), *(clip for clip in recent if clip[1] != text)][:2]
     return donors
 
 
@@ -55,7 +61,7 @@ def assign_voices(
             voices[name] = voice_row(row, text.strip(), same_speaker=True)
         elif donor := donors.get(name) or (needed and pool_donor(row, pool)):
             voices[name] = voice_row(row, donor.prompt.text, same_speaker=name in donors)
-            row = replace(row, prompt_audio=donor.audio or donor.reference_audio)
+            row = replace(row, prompt_audio=donor.recording)
         elif needed:
             problems.append(
                 f"{row.where}: no other clip of this speaker is in its split: give the row "

@@ -1,1 +1,1 @@
-"""Statistics, tables and plots."""
+"""Statistics, tables, the report, listening tests and model raters."""

@@ -8,6 +8,10 @@ class PaperTable:
     source: str
     rows: dict[str, dict[str, float]]
 
+    @property
+    def metrics(self) -> list[str]:
+        return list(next(iter(self.rows.values())))
+
 
 _MPO = "(Xia et al., arXiv 2509.00685; their Mandarin data, model and scorers)"
 

@@ -1,8 +1,10 @@
-"""A metric by training step, and one metric against another."""
+"""A metric by training step or by a setting, and one metric against another."""
 
 from collections.abc import Mapping
+from dataclasses import astuple
 from pathlib import Path
 
+import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -29,6 +31,28 @@ def plot_by_step(
     axes.set(xlabel=f"Training {unit}", ylabel=f"{title(metric)}, with 95% interval")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     figure.legend(frameon=False, loc="outside right upper")
+    figure.savefig(path, dpi=130)
+
+
+def plot_sweeps(table: Table, sweeps: Mapping[str, list[tuple[str, float]]], path: Path) -> None:
+    """A column for each setting, with its arms and their values, and a row for each metric."""
+    metrics = [metric for metric in table.metrics if metric != "broken"]
+    size = (1 + 2.6 * len(sweeps) + (len(sweeps) == 1), 0.6 + 1.8 * len(metrics))
+    figure = Figure(figsize=size, layout="constrained")
+    grid = figure.subplots(len(metrics), len(sweeps), sharex="col", sharey="row", squeeze=False)
+    for row, metric in zip(grid, metrics, strict=True):
+        row[0].set_ylabel(title(metric))
+        for axes, (setting, points) in zip(row, sweeps.items(), strict=True):
+            arms, values = zip(*sorted(points, key=lambda point: point[1]), strict=True)
+            changes = [astuple(table.rows[arm][metric].change) for arm in arms]
+            means, lows, highs = page_scale(metric) * np.array(changes).T
+            axes.axhline(0, color="grey", linestyle="--", linewidth=1)
+            axes.errorbar(range(len(arms)), means, abs(np.array([lows, highs]) - means), fmt="o-")
+            axes.set_xticks(range(len(arms)), [f"{value:g}" for value in values])
+            axes.set_xlabel(setting, parse_math=False)
+            axes.margins(x=0.15)
+            axes.label_outer()
+    figure.suptitle(f"Change from {table.baseline}, with 95% intervals", fontsize="medium")
     figure.savefig(path, dpi=130)
 
 

@@ -1,7 +1,9 @@
 """A table as JSON, CSV, Markdown and LaTeX. Rates are fractions in data and percent on the page."""
 
+import html
 import json
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict
 
 import pandas as pd
@@ -9,8 +11,8 @@ from tabulate import tabulate
 
 from preftts.evaluation.papers import PaperTable
 from preftts.evaluation.statistics import Estimate, Interval
-from preftts.evaluation.tables import Table
-from preftts.evaluation.tag_counts import TagCount
+from preftts.evaluation.tables import Summary, Table
+from preftts.text.tag_counts import TagCount
 
 TITLES = {
     "cer": "CER %",
@@ -26,7 +28,16 @@ TITLES = {
     "utmos": "UTMOS",
     "broken": "Broken %",
 }
+TRACKERS = {
+    "harvest": "Harvest, aligned on mel-cepstra, as in ESPnet",
+    "dio": "DIO, aligned on MFCCs: cheaper than ESPnet's procedure and not comparable with it",
+}
+RULES = {
+    "nv_paper": "CER is NV-CER without tags: it counts pinyin syllables and whole Latin words.",
+    "nv_bench": "NV-CER (their OCER), PCER and CER follow NV-Bench's rule.",
+}
 DECIMALS_IN_DATA = 6
+FORMULA_START = r"^(?=\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r\n])"
 
 TagsByArm = Mapping[str, Mapping[str, TagCount]]
 
@@ -53,38 +64,48 @@ def as_csv(table: Table, paper: PaperTable | None) -> str:
         for arm, row in table.rows.items()
         for metric, cell in row.items()
     ]
-    return str(pd.DataFrame(records).round(DECIMALS_IN_DATA).to_csv(index=False))
+    return csv_text(pd.DataFrame(records))
 
 
-def as_markdown(
-    table: Table, name: str, paper: PaperTable | None, tags: TagsByArm, notes: Sequence[str]
-) -> str:
+def csv_text(frame: pd.DataFrame) -> str:
+    """An apostrophe keeps a spreadsheet from taking a text for a formula."""
+    cells = frame.round(DECIMALS_IN_DATA).map(
+        lambda cell: re.sub(FORMULA_START, "'", cell) if isinstance(cell, str) else cell
+    )
+    return str(cells.to_csv(index=False))
+
+
+def markdown_text(text: str) -> str:
+    return re.sub(r"[\\|\[\]*`]", r"\\\g<0>", html.escape(" ".join(text.split()), quote=False))
+
+
+def scorer_notes(metrics: Collection[str], rule: str, speaker: str, pitch: str) -> list[str]:
+    notes = [RULES[rule]] if rule in RULES else []
+    notes += [f"SIM: `{speaker}`."] if "sim" in metrics else []
+    return notes + ([f"F0 RMSE: {TRACKERS[pitch]}."] if "f0_rmse" in metrics else [])
+
+
+def as_markdown(summary: Summary, name: str, paper: PaperTable | None, tags: TagsByArm) -> str:
+    table = summary.table
     changes = [
         [arm, *(_change(metric, cell) for metric, cell in row.items())]
         for arm, row in table.rows.items()
         if arm != table.baseline
     ]
-    fewer = ", ".join(f"{metric} over {count}" for metric, count in table.fewer.items())
-    prompts = f"{table.prompts} prompts" + (f" ({fewer})" if fewer else "")
     parts = [
         f"# {name}",
-        f"Means over {prompts}, with 95% bootstrap intervals.",
+        table.caption,
         means_as_markdown(table),
-        f"Change from `{table.baseline}`, paired by prompt:",
+        f"Change from `{markdown_text(table.baseline)}`, paired by prompt:",
         _grid(changes, table.metrics, "github"),
     ]
     if tags:
         parts += ["Precision / recall of each tag, in percent:", _tag_grid(tags)]
     if paper:
-        metrics = list(next(iter(paper.rows.values())))
-        rows = [[arm, *(_number(m, row[m]) for m in metrics)] for arm, row in paper.rows.items()]
+        metrics = paper.metrics
+        rows = [[arm, *(number(m, row[m]) for m in metrics)] for arm, row in paper.rows.items()]
         parts += [f"The paper's figures: {paper.source}.", _grid(rows, metrics, "github")]
-    left_out = [
-        f"{count} prompts are left out of {metric} in every arm: their reference has no "
-        f"{'tag' if metric == 'pcer' else 'speech'}."
-        for metric, count in table.unmeasured.items()
-    ]
-    parts.append("\n".join(f"- {note}" for note in [*notes, *left_out]))
+    parts.append("\n".join(f"- {note}" for note in summary.all_notes))
     return "\n\n".join(parts) + "\n"
 
 
@@ -104,7 +125,7 @@ def tags_as_csv(tags: TagsByArm) -> str:
         for arm, counts in tags.items()
         for tag, count in counts.items()
     ]
-    return str(pd.DataFrame(records).round(DECIMALS_IN_DATA).to_csv(index=False))
+    return csv_text(pd.DataFrame(records))
 
 
 def as_latex(table: Table) -> str:
@@ -112,6 +133,8 @@ def as_latex(table: Table) -> str:
 
 
 def title(metric: str) -> str:
+    if metric.startswith("model_"):
+        return f"Model-rated {metric.removeprefix('model_')}"
     return TITLES.get(metric, metric)
 
 
@@ -128,6 +151,8 @@ def _means(table: Table) -> list[list[str]]:
 
 def _grid(rows: Sequence[Sequence[str]], metrics: Sequence[str], style: str) -> str:
     headers = ["Arm", *map(title, metrics)]
+    if style == "github":
+        rows = [[markdown_text(arm), *cells] for arm, *cells in rows]
     return str(tabulate(rows, headers, tablefmt=style, disable_numparse=bool(rows)))
 
 
@@ -137,16 +162,19 @@ def _tag_grid(tags: TagsByArm) -> str:
     return str(tabulate(rows, ["Arm", *names], tablefmt="github"))
 
 
-def _number(metric: str, value: float, sign: str = "") -> str:
+def number(metric: str, value: float, sign: str = "") -> str:
     scale = page_scale(metric)
     return f"{value * scale:{sign}.{3 if scale == 1 else 2}f}"
 
 
+def p_value(p: float) -> str:
+    return "p<0.001" if p < 0.001 else f"p={p:.3f}"
+
+
 def _interval(metric: str, interval: Interval, sign: str = "") -> str:
-    mean, low, high = (_number(metric, value, sign) for value in asdict(interval).values())
+    mean, low, high = (number(metric, value, sign) for value in asdict(interval).values())
     return f"{mean} [{low}, {high}]"
 
 
 def _change(metric: str, cell: Estimate) -> str:
-    p = "p<0.001" if cell.p < 0.001 else f"p={cell.p:.3f}"
-    return f"{_interval(metric, cell.change, '+')} {p}"
+    return f"{_interval(metric, cell.change, '+')} {p_value(cell.p)}"

@@ -32,11 +32,18 @@ def estimate(values: Values, baseline: Values) -> Estimate:
 
 
 def interval(values: Values) -> Interval:
-    """The 95% percentile bootstrap interval of the mean."""
+    """The 95% expanded percentile interval of the mean (Hesterberg, 2015).
+
+    The plain percentiles are too narrow on few prompts, by about what t is wider than z.
+    """
     mean = float(values.mean())
     if np.ptp(values) == 0:
         return Interval(mean, mean, mean)
-    result = stats.bootstrap((values,), np.mean, method="percentile", **_resampling(values))
+    count = len(values)
+    level = 1 - 2 * stats.norm.sf(np.sqrt(count / (count - 1)) * stats.t.ppf(0.975, count - 1))
+    result = stats.bootstrap(
+        (values,), np.mean, confidence_level=level, method="percentile", **_resampling(values)
+    )
     return Interval(mean, *map(float, result.confidence_interval))
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from preftts.errors import InputError
 from preftts.evaluation.statistics import Estimate, estimate
+from preftts.text.error_rates import RATES
 
 MIN_PROMPTS = 2
 
@@ -25,6 +26,31 @@ class Table:
     @property
     def metrics(self) -> list[str]:
         return list(self.rows[self.baseline])
+
+    @property
+    def caption(self) -> str:
+        fewer = ", ".join(f"{metric} over {count}" for metric, count in self.fewer.items())
+        prompts = f"{self.prompts} prompts" + (f" ({fewer})" if fewer else "")
+        return f"Means over {prompts}, with 95% bootstrap intervals."
+
+
+@dataclass(frozen=True)
+class Summary:
+    table: Table
+    notes: list[str]  # on how it was measured
+
+    @property
+    def all_notes(self) -> list[str]:
+        return self.notes + [
+            f"{count} prompts are left out of {metric} in every arm: they have no "
+            f"{'tag' if metric == 'pcer' else 'recording, or it has no speech'}."
+            for metric, count in self.table.unmeasured.items()
+        ]
+
+
+def gain_sign(metric: str) -> int:
+    """1 where higher is better, else -1."""
+    return -1 if metric in (*RATES, "f0_rmse", "broken") else 1
 
 
 def build_table(

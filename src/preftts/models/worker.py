@@ -12,6 +12,7 @@ from typing import IO, Any
 from preftts.errors import InputError
 
 LOG_LINES_SHOWN = 15
+WEIGHTS_ONLY = {"TORCH_FORCE_WEIGHTS_ONLY_LOAD": "1"}  # an older torch runs a checkpoint's code
 
 
 class Worker:
@@ -26,7 +27,7 @@ class Worker:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=self._log,
-                env=inherited | dict(environment),
+                env=inherited | dict(environment) | WEIGHTS_ONLY,
             )
         except OSError as error:
             raise InputError(f"{name} cannot start: {command[0]}: {error.strerror}") from error

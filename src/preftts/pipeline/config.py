@@ -40,7 +40,8 @@ from preftts.text.tags import DEFAULT_TAGS, Tags
 from preftts.training.settings import Lora, Precision, PreferenceLoss, Schedule
 
 BUILT_IN_ROWS = ("sft", "pretrained", "resynthesis", "recordings")
-RESERVED_TARGETS = ("all", "share", "preflight", "pilot", *STAGES)
+NOTE_TARGETS = ("preflight", "pilot", "checkpoints")  # each writes results/TARGET.md
+RESERVED_TARGETS = ("all", "share", "report", "done", *NOTE_TARGETS, *STAGES)
 TRAINED_RECOGNISERS = {"trained": "recogniser", "trained_judge": "judge_recogniser"}
 INHERITED_WHOLE = ("data", "arm_defaults")
 INHERITED_BY_KEY = ("tags", "recogniser", "judge_recogniser", "scoring", "candidates", "evaluation")
@@ -159,15 +160,20 @@ class ScoringConfig(Section):
     tag_judge: RecogniserName | None = None
     speaker: SpeakerEncoderName = "resemblyzer"
     pitch: PitchTracker = "harvest"
+    precision: Precision = "float32"
     quality: list[Annotated[str, _checked(QUALITY_SCORERS.parse)]] = []
 
 
 class EvaluationConfig(Section):
     split: Literal["dev", "test"] = "test"
     sampling: Sampling = Sampling()
+    choice_shards: PositiveInt = 2  # of the dev split, on which checkpoints are chosen
 
 
 class ArmConfig(Section):
+    start: Name | None = None  # an arm to sample from and continue, as a further round
+    shards: PositiveInt | None = None  # of the preference split; each round takes the next ones
+    candidates: int | None = Field(None, ge=2)  # the first so many of each prompt's
     reward: RecogniserName | None = None
     pairs: PairRule = PairRule()
     min_sets: PositiveInt = 1
@@ -200,11 +206,13 @@ class ArmConfig(Section):
 class TableConfig(Section):
     arms: list[Name] = Field(min_length=1)
     metrics: list[Metric] = Field(min_length=1)
+    split: Literal["dev", "test"] | None = None
     prompts: Literal["all", "single_tag", "multi_tag"] = "all"
     shards: dict[Metric, PositiveInt] = {}  # metrics that are measured on the first shards alone
     rule: Rule = "standard"
     by_step: bool = False
     scatter: tuple[Metric, Metric] | None = None
+    sweeps: dict[str, Annotated[dict[Name, float], Field(min_length=2)]] = {}  # each arm's value
     paper: str | None = None
 
     @property
@@ -222,6 +230,9 @@ class TableConfig(Section):
             raise ValueError("lists an arm or a metric twice")
         if self.scatter and (self.by_step or not set(self.scatter) <= set(self.metrics)):
             raise ValueError("scatter takes two of the table's metrics, and excludes by_step")
+        swept = {arm for values in self.sweeps.values() for arm in values}
+        if swept and (self.by_step or self.scatter or not swept <= set(self.arms)):
+            raise ValueError("sweeps take the table's arms, and exclude by_step and scatter")
         return self
 
 
@@ -291,6 +302,13 @@ class Study(Section):
         return [*(["base"] if self.base else []), "sft", "pretrained", *self.arms]
 
     @property
+    def listed_arms(self) -> list[str]:
+        return [arm for arm in self.arms if any(arm in t.arms for t in self.tables.values())]
+
+    def split_of(self, table: TableConfig) -> str:
+        return table.split or self.evaluation.split
+
+    @property
     def quality_scorers(self) -> list[str]:
         metrics = [metric for table in self.tables.values() for metric in table.metrics]
         metrics += [metric for arm in self.arms.values() for metric in arm.pairs.measures]
@@ -316,6 +334,11 @@ class Study(Section):
         problems = [f"arms.{name}: a built-in row" for name in self.arms if name in built_in]
         if self.candidates.candidates < 2:
             problems.append("candidates.candidates: a pair needs at least 2")
+        for number, (name, arm) in enumerate(self.arms.items()):
+            if arm.start and arm.start not in list(self.arms)[:number]:
+                problems.append(f"arms.{name}.start: no arm above it is called {arm.start!r}")
+            if (arm.candidates or 0) > self.candidates.candidates:
+                problems.append(f"arms.{name}.candidates: more than candidates.candidates")
         scoring = self.scoring
         used = {scoring.reward, scoring.judge, scoring.tag_judge}
         used |= {arm.reward for arm in self.arms.values()}

@@ -92,6 +92,17 @@ def write_clips(folder: Path, clips: Iterable[Clip]) -> None:
     write_rows(folder, "audio", rows)
 
 
+def clip_ids(folder: Path) -> Iterator[tuple[str, str]]:
+    """Each clip's id and its prompt's, without reading any audio."""
+    table = parquet.read_table(folder / "audio.parquet", columns=["id", "prompt_id"])
+    return zip(*table.to_pydict().values(), strict=True)
+
+
+def read_clip(folder: Path, clip_id: str) -> Waveform:
+    table = parquet.read_table(folder / "audio.parquet", filters=[("id", "==", clip_id)])
+    return read_audio(io.BytesIO(table["flac"][0].as_py()))
+
+
 def read_clips(
     folders: Sequence[Path], at_most: int | None = None, prompts: Container[str] | None = None
 ) -> Iterator[Clip]:

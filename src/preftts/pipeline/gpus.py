@@ -18,9 +18,13 @@ def demand(stage: str, compute: ComputeConfig) -> dict[str, int]:
     processes = compute.training_processes if STAGES[stage].trains_model else 1
     jobs = compute.jobs_per_gpu.get(stage, STAGES[stage].jobs_per_gpu)
     if not jobs or compute.device not in ("auto", "cuda"):
-        return {"processes": processes, "gpus": 0, "gpu_percent": 0}
+        return {"processes": processes, "gpu_percent": 0}
     percent = WHOLE * processes if processes > 1 else WHOLE // jobs
-    return {"processes": processes, "gpus": processes, "gpu_percent": percent}
+    return {"processes": processes, "gpu_percent": percent}
+
+
+def whole_gpus(percent: int) -> int:
+    return -(-percent // WHOLE)
 
 
 def visible_gpus() -> list[str]:
@@ -48,7 +52,7 @@ class GpuPool:
     def reserved(self, percent: int) -> Iterator[list[str]]:
         """Waits until the share is free. Snakemake counts the total, but not its fragments."""
         percent = self.limit(percent)
-        count, share = -(-percent // WHOLE), min(percent, WHOLE)
+        count, share = whole_gpus(percent), min(percent, WHOLE)
 
         def fitting() -> list[str]:
             """The fullest first, which keeps whole GPUs free for the jobs that need one."""

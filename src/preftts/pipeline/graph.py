@@ -1,9 +1,10 @@
 """One study as a graph: from its starting model to the node of each table."""
 
 from collections.abc import Mapping
-from dataclasses import replace
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 
+from preftts.hashing import seed_for
 from preftts.pipeline.config import Study, TableConfig
 from preftts.pipeline.foundation import Checkpoint, Foundation, Inputs
 from preftts.pipeline.measurements import Measurements
@@ -15,6 +16,13 @@ from preftts.sampling.settings import Sampling
 from preftts.text.error_rates import RATES, TAG_RATES, Rule
 
 
+@dataclass(frozen=True)
+class Round:
+    start: Checkpoint  # what is sampled from and trained, which is also the reference
+    candidates: Sampling
+    number: int = 0
+
+
 class Graph:
     def __init__(self, foundation: Foundation, study: Study, shards: Shards) -> None:
         self.foundation = foundation
@@ -22,14 +30,11 @@ class Graph:
         self.shards = shards
         self.seed = foundation.config.seed
         self.measurements = Measurements(foundation, study, shards)
-        self._runs: dict[str, Node] = {}
+        self.table = cache(self._table)
+        self.train = cache(self._train)
 
-    @cached_property
-    def tables(self) -> dict[str, Node]:
-        return {name: self._table(name, table) for name, table in self.study.tables.items()}
-
-    def _table(self, name: str, table: TableConfig) -> Node:
-        arms = self.study.arms
+    def _table(self, name: str) -> Node:
+        arms, table = self.study.arms, self.study.tables[name]
         rows: dict[str, Checkpoint | None] = {}
         curves: dict[str, list[tuple[int, str]]] = {}
         for arm in table.arms:
@@ -45,15 +50,12 @@ class Graph:
             "rows": list(rows),
             "curves": curves,
             "units": sorted({arms[arm].schedule.length[0] for arm in curves}),
-            "split": self.study.evaluation.split,
+            "split": self.study.split_of(table),
+            "sweeps": [[title, list(values.items())] for title, values in table.sweeps.items()],
             "scoring": self.study.scoring,
             "pairs": {arm: arms[arm].pairs for arm in trained},
         }
-        held_out = shards_of(self.shards, self.study.evaluation.split)
-        held_out = [shard for number, shard in enumerate(held_out) if table.metrics_on(number)]
-        if table.prompts != "all":
-            picking = {"prompts": table.prompts, "tags": self.study.spelling.part("corpus")}
-            held_out = [self.selected(shard, picking, {}) for shard in held_out]
+        held_out = self.held_out(table)
         inputs = {
             f"scores:{row}": [
                 self.judge(shard, table.metrics_on(number), table.rule, row, model)
@@ -64,9 +66,27 @@ class Graph:
         inputs |= {f"sets:{arm}": list(self.train(arm).inputs["sets"]) for arm in trained}
         return Node("table", name, params, inputs)
 
+    def held_out(self, table: TableConfig) -> list[Shard]:
+        shards = shards_of(self.shards, self.study.split_of(table))
+        shards = [shard for number, shard in enumerate(shards) if table.metrics_on(number)]
+        if table.prompts == "all":
+            return shards
+        picking = {"prompts": table.prompts, "tags": self.study.spelling.part("corpus")}
+        return [self.selected(shard, picking, {}) for shard in shards]
+
+    def round_of(self, name: str) -> Round:
+        arms, sampling = self.study.arms, self.study.candidates
+        if not (before := arms[name].start):
+            return Round(self.start, sampling)
+        # No more are sampled than the arms of this round use.
+        counts = [
+            arm.candidates or sampling.candidates for arm in arms.values() if arm.start == before
+        ]
+        sampling = replace(sampling, candidates=max(counts))
+        return Round(self.checkpoint(before), sampling, self.round_of(before).number + 1)
+
     @cached_property
     def start(self) -> Checkpoint:
-        """What the arms start from, which is also their reference."""
         foundation, base = self.foundation, self.study.base
         if base is None:
             return foundation.sft
@@ -100,29 +120,40 @@ class Graph:
         subset = Node("subset", "preference", params, inputs)
         return [self.selected(shard, {}, {"subset": [subset]}) for shard in shards]
 
+    def prompts_of(self, name: str) -> list[Shard]:
+        """The preference shards that an arm trains on."""
+        shards = self.preference
+        count = min(self.study.arms[name].shards or len(shards), len(shards))
+        first = self.round_of(name).number * count
+        return [shards[(first + offset) % len(shards)] for offset in range(count)]
+
     def spoken(self, shard: Shard, untagged: bool = False) -> Node:
         return self.foundation.spoken(self.study, shard, untagged)
 
-    def _sample(self, model: Checkpoint, prompts: Node, sampling: Sampling, name: str) -> Node:
-        params = model.params | {"sampling": sampling, "seed": self.seed}
+    def _sample(
+        self, model: Checkpoint, prompts: Node, sampling: Sampling, name: str, seed: int
+    ) -> Node:
+        params = model.params | {"sampling": sampling, "seed": seed}
         return Node("sample", name, params, model.inputs | {"prompts": [prompts]})
 
-    def pool(self, shard: Shard, origin: Origin) -> Node:
-        """The codes that all arms share."""
+    def pool(self, shard: Shard, origin: Origin, round_: Round) -> Node:
+        """The codes that all arms with one start share."""
         if origin == "recording":
             return self.foundation.encode(shard.recordings)
-        untagged, sampling = origin == "untagged", self.study.candidates
+        untagged, sampling = origin == "untagged", round_.candidates
         if untagged:
             sampling = replace(sampling, candidates=1)
-        name = f"{'untagged' if untagged else 'pool'}.{shard.label}"
-        return self._sample(self.start, self.spoken(shard, untagged), sampling, name)
+        name, seed = f"{'untagged' if untagged else 'pool'}.{shard.label}", self.seed
+        if round_.number:
+            name, seed = f"round{round_.number + 1}.{name}", seed_for(seed, "round", round_.number)
+        return self._sample(round_.start, self.spoken(shard, untagged), sampling, name, seed)
 
-    def reference(self, shard: Shard, origin: Origin) -> Node:
-        codes = self.pool(shard, origin)
-        inputs = self.start.inputs | {"prompts": [self.spoken(shard)], "codes": [codes]}
-        return Node("reference", codes.label, self.start.params, inputs)
+    def reference(self, shard: Shard, origin: Origin, round_: Round) -> Node:
+        codes = self.pool(shard, origin, round_)
+        inputs = round_.start.inputs | {"prompts": [self.spoken(shard)], "codes": [codes]}
+        return Node("reference", codes.label, round_.start.params, inputs)
 
-    def pool_scores(self, name: str, shards: list[Shard]) -> Inputs:
+    def pool_scores(self, name: str, shards: list[Shard], round_: Round) -> Inputs:
         arm = self.study.arms[name]
         metrics = set(arm.pairs.measures)
         if metrics.intersection(MPO_AXES):
@@ -131,7 +162,7 @@ class Graph:
             role("scores", origin): [
                 self.measurements.score(
                     shard,
-                    shard.recordings if origin == "recording" else self.pool(shard, origin),
+                    shard.recordings if origin == "recording" else self.pool(shard, origin, round_),
                     metrics,
                     arm.reward or self.study.scoring.reward,
                 )
@@ -140,18 +171,13 @@ class Graph:
             for origin in arm.pairs.origins
         }
 
-    def train(self, name: str) -> Node:
-        if name not in self._runs:
-            self._runs[name] = self._train(name)
-        return self._runs[name]
-
     def _train(self, name: str) -> Node:
-        arm, shards = self.study.arms[name], self.preference
-        pairing = {"rule": arm.pairs, "min_sets": arm.min_sets}
+        arm, shards, round_ = self.study.arms[name], self.prompts_of(name), self.round_of(name)
+        pairing = {"rule": arm.pairs, "min_sets": arm.min_sets, "candidates": arm.candidates}
         if arm.pairs.is_plugin:
             pairing["plugin"] = STRATEGY_PLUGINS.identity(arm.pairs.strategy)
-        sets = Node("sets", name, pairing, self.pool_scores(name, shards))
-        params = self.start.params | {
+        sets = Node("sets", name, pairing, self.pool_scores(name, shards, round_))
+        params = round_.start.params | {
             "loss": arm.loss,
             "schedule": arm.schedule,
             "saved_steps": arm.saved_steps,
@@ -159,10 +185,10 @@ class Graph:
         }
         if arm.lora:
             params["lora"] = arm.lora
-        inputs = self.start.inputs | {"prompts": [self.spoken(s) for s in shards], "sets": [sets]}
+        inputs = round_.start.inputs | {"prompts": [self.spoken(s) for s in shards], "sets": [sets]}
         for origin in arm.pairs.origins:
-            inputs[role("codes", origin)] = [self.pool(shard, origin) for shard in shards]
-            inputs[role("reference", origin)] = [self.reference(shard, origin) for shard in shards]
+            inputs[role("codes", origin)] = [self.pool(shard, origin, round_) for shard in shards]
+            inputs[role("reference", origin)] = [self.reference(s, origin, round_) for s in shards]
         return Node("train", name, params, inputs)
 
     def judge(
@@ -170,8 +196,8 @@ class Graph:
     ) -> Node:
         scoring, source = self.study.scoring, shard.recordings
         if model:
-            sampling = self.study.evaluation.sampling
-            source = self._sample(model, self.spoken(shard), sampling, f"{row}.{shard.label}")
+            sampling, name = self.study.evaluation.sampling, f"{row}.{shard.label}"
+            source = self._sample(model, self.spoken(shard), sampling, name, self.seed)
         elif row == "resynthesis":
             source = self.foundation.encode(shard.recordings, shifts=1)
         judge, rates = scoring.judge, set(metrics).intersection(RATES)

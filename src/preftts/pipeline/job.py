@@ -21,6 +21,7 @@ class Job:
     backends: Backends = field(default_factory=Backends)
     process: int = 0  # of those that train together; the first writes the artifact
     processes: int = 1
+    board: Path | None = None  # where a training run logs for TensorBoard
 
     def input(self, role: str) -> Path:
         (folder,) = self.inputs[role]

@@ -1,19 +1,23 @@
 """Run each job in a process of its own, forked from one that has paid for the imports."""
 
+import errno
 import multiprocessing
 import os
+import shutil
 import sys
 import traceback
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from preftts.errors import InputError
+from preftts.errors import FULL_DISK, InputError, explanation
 from preftts.pipeline.experiment import RESULTS
 from preftts.pipeline.gpus import VISIBLE, GpuPool
 from preftts.pipeline.plan import read_spec
 from preftts.pipeline.runner import build
 from preftts.pipeline.store import Store
 
+NEARLY_FULL = 2**16  # bytes
 JOB_ENVIRONMENT = {
     "PYTORCH_NVML_BASED_CUDA_CHECK": "1",  # asking for a GPU must not start CUDA before the fork
     "HF_HUB_DISABLE_PROGRESS_BARS": "1",
@@ -51,6 +55,27 @@ def _fork(marker: str, log: str, threads: int, gpus: list[str]) -> None:
 
 
 def _run(marker: str, log: str, threads: int, gpus: list[str], sender: Connection) -> None:
+    failure = None
+    try:
+        _prepare(log, threads, gpus)
+        build(Store(RESULTS), read_spec(marker), threads)
+    except Exception as error:
+        failure = _account(error, log)
+        with suppress(OSError):  # the log may have no room either
+            print(failure if isinstance(error, InputError) else traceback.format_exc(), flush=True)
+    sender.send(failure)
+
+
+def _account(error: Exception, log: str) -> str:
+    # torch and safetensors report a full disk in words of their own.
+    if shutil.disk_usage(RESULTS).free < NEARLY_FULL or os.strerror(errno.ENOSPC) in str(error):
+        return FULL_DISK
+    if isinstance(error, InputError):
+        return str(error)
+    return f"{type(error).__name__}: {explanation(error)} (traceback in {log})"
+
+
+def _prepare(log: str, threads: int, gpus: list[str]) -> None:
     import torch
     from threadpoolctl import threadpool_limits
 
@@ -62,12 +87,3 @@ def _run(marker: str, log: str, threads: int, gpus: list[str], sender: Connectio
         print(f"{VISIBLE}={os.environ[VISIBLE]}", flush=True)
     threadpool_limits(threads)
     torch.set_num_threads(threads)
-    failure = None
-    try:
-        build(Store(RESULTS), read_spec(marker), threads)
-    except InputError as error:
-        print(failure := str(error))
-    except Exception as error:
-        traceback.print_exc()
-        failure = f"{type(error).__name__}: {error} (traceback in {log})"
-    sender.send(failure)

@@ -72,7 +72,10 @@ class Measurements:
             inputs["model"] = [self._recognisers[scorer]]
             return Node(stage, audio.label, {"scorer": "trained"}, inputs)
         identity, pinned = self.foundation.weights.identify(scorer, REGISTRIES[stage])
-        return Node(stage, audio.label, {"scorer": identity}, inputs, local={"scorer": pinned})
+        params = {"scorer": identity}
+        if stage != "assess" and (precision := self.study.scoring.precision) != "float32":
+            params["precision"] = precision
+        return Node(stage, audio.label, params, inputs, local={"scorer": pinned})
 
     @cached_property
     def _recognisers(self) -> dict[str, Node]:

@@ -36,6 +36,10 @@ class Node:
         return f"{self.stage}/{digest(self.recipe)[:16]}"
 
     @property
+    def name(self) -> str:
+        return f"{self.label}.{self.id.partition('/')[2][:8]}"
+
+    @property
     def parents(self) -> list["Node"]:
         return [node for nodes in self.inputs.values() for node in nodes]
 

@@ -9,11 +9,9 @@ from typing import Any
 from pydantic_core import to_json
 
 from preftts.errors import InputError
-from preftts.files import write_atomically, write_if_changed
-from preftts.pipeline import sharing
+from preftts.files import write_if_changed
 from preftts.pipeline.backends import Backends
 from preftts.pipeline.catalogue import STAGES
-from preftts.pipeline.config import Config
 from preftts.pipeline.experiment import RESULTS, Experiment
 from preftts.pipeline.gpus import demand
 from preftts.pipeline.nodes import Node, ancestry
@@ -38,58 +36,26 @@ def read_spec(marker: str) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Plan:
-    config: Config
-    store: Store
-    backends: Backends
-    tables: dict[str, Node]
-    reports: dict[str, dict[str, Node]]  # by target, then study
+    experiment: Experiment
     nodes: dict[str, Node]
     finished: dict[str, Record]
 
     def markers(self, nodes: Iterable[Node]) -> list[str]:
         """The markers of those nodes that are not finished."""
         waiting = {node.id: self.nodes[node.id] for node in nodes if node.id not in self.finished}
-        return [marker_of(n.stage, f"{n.label}.{Path(n.id).name[:8]}") for n in waiting.values()]
-
-    def publish(self, name: str) -> str:
-        """Copy a finished table to `results/tables` and return its Markdown."""
-        artifact = self.tables[name].id
-        folder = self.store.folder(artifact)
-        for file in self.store.verified(artifact)["files"]:
-            write_atomically(self.store.results / "tables" / file, (folder / file).read_bytes())
-        return (folder / f"{name}.md").read_text("utf-8")
-
-    def report(self, target: str) -> str:
-        """Write a finished preflight or pilot to `results` and return it."""
-        folders = {name: self.store.folder(node.id) for name, node in self.reports[target].items()}
-        text = "\n".join(
-            f"# {target}: {name}\n\n{(folder / 'report.md').read_text('utf-8')}\nFiles: {folder}\n"
-            for name, folder in folders.items()
-        )
-        write_atomically(self.store.results / f"{target}.md", text.encode())
-        return text
-
-    def share(self) -> str:
-        studies = self.config.all_studies
-        everything = all(study.data.share_recordings for study in studies if study.data.manifest)
-        allowed = [node.id for node in self.nodes.values() if everything or not node.private]
-        count = sharing.share(self.store, allowed)
-        private = len(self.nodes) - len(allowed)
-        left_out = f", without {private} that hold your recordings" if private else ""
-        return f"{count} artifacts are in {sharing.mirror(self.store)}{left_out}."
+        return [marker_of(node.stage, node.name) for node in waiting.values()]
 
 
-def make_plan(overrides: Mapping[str, Any] | None = None) -> Plan:
-    """Plan the experiment in the current folder."""
-    experiment = Experiment.here(overrides)
-    store, nodes, backends = experiment.store, experiment.nodes, experiment.foundation.backends
+def make_plan(experiment: Experiment, roots: Iterable[Node]) -> Plan:
+    """Write a spec for each unfinished node that `roots` come from."""
+    # With released weights, nothing dear starts before the preflight has passed.
+    is_gated = experiment.foundation.backends != Backends()
+    gates = list(experiment.notes("preflight").values()) if is_gated else []
+    nodes = ancestry([*gates, *roots])
     experiment.weights.save()
-    records = {name: store.record(name) or sharing.restore(store, name) for name in nodes}
-    finished = {name: record for name, record in records.items() if record}
-    plan = Plan(
-        experiment.config, store, backends, experiment.tables, experiment.reports, nodes, finished
-    )
-    _write_specs(plan, _promised_contents(plan))
+    finished = {name: record for name, node in nodes.items() if (record := experiment.record(node))}
+    plan = Plan(experiment, nodes, finished)
+    _write_specs(plan, gates, _promised_contents(plan))
     return plan
 
 
@@ -101,7 +67,9 @@ def _promised_contents(plan: Plan) -> dict[str, dict[str, str]]:
             promised.setdefault(artifact, {})[reader] = found
     for artifact, readers in promised.items():
         if artifact in plan.finished:
-            check_readers(plan.store, artifact, contents(plan.finished[artifact]), readers)
+            check_readers(
+                plan.experiment.store, artifact, contents(plan.finished[artifact]), readers
+            )
     return promised
 
 
@@ -126,23 +94,24 @@ def _priorities(nodes: dict[str, Node]) -> dict[str, int]:
     return chain
 
 
-def _write_specs(plan: Plan, promised: Mapping[str, Mapping[str, str]]) -> None:
-    priorities = _priorities(plan.nodes)
-    # With released weights, nothing dear starts before the preflight has passed.
-    gates = list(plan.reports["preflight"].values()) if plan.backends != Backends() else []
-    ungated = ancestry(gates)
+def _write_specs(plan: Plan, gates: list[Node], promised: Mapping[str, Mapping[str, str]]) -> None:
+    experiment, priorities, ungated = plan.experiment, _priorities(plan.nodes), ancestry(gates)
+    compute = experiment.config.compute
     for node in plan.nodes.values():
         for marker in plan.markers([node]):
-            Path(marker).unlink(missing_ok=True)
+            # Another run may have finished it just now, and then needs its marker.
+            if Path(marker).exists() and not experiment.store.record(node.id):
+                Path(marker).unlink(missing_ok=True)
             spec = {
                 "id": node.id,
+                "name": node.name,
                 "recipe": node.recipe,
                 "local": node.local,
-                "compute": plan.config.compute,
-                "backends": plan.backends,
+                "compute": compute,
+                "backends": experiment.foundation.backends,
                 "readers": promised.get(node.id, {}),
                 "priority": priorities[node.id],
-                "demand": demand(node.stage, plan.config.compute),
+                "demand": demand(node.stage, compute),
                 "needs": plan.markers(node.parents + ([] if node.id in ungated else gates)),
             }
             write_if_changed(_spec_file(marker), to_json(spec))

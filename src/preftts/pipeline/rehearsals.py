@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from preftts.pipeline.config import TRAINED_RECOGNISERS
 from preftts.pipeline.data_checks import untrained_tags
-from preftts.pipeline.graph import Graph
+from preftts.pipeline.graph import Graph, Round
 from preftts.pipeline.nodes import Node, ancestry
 from preftts.pipeline.shards import Shard, shards_of
 from preftts.scoring.registry import QUALITY_SCORERS, RECOGNISERS, SPEAKER_ENCODERS
@@ -51,26 +51,27 @@ def pilot_node(graph: Graph, name: str) -> Node:
     judged = [
         graph.judge(shard, table.metrics, table.rule, "pilot", graph.start) for shard in shards
     ]
-    arms = [arm for arm in study.arms if any(arm in t.arms for t in study.tables.values())]
+    arms, first = study.listed_arms, Round(graph.start, study.candidates)
     inputs = {"judged": judged, "prompts": [graph.spoken(shard) for shard in shards]}
     pool = []
     for arm in arms:
-        scores = graph.pool_scores(arm, shards)
+        scores = graph.pool_scores(arm, shards, first)
         inputs |= {f"{arm}/{role}": nodes for role, nodes in scores.items()}
+        inputs[f"{arm}/prompts"] = [shard.prompts for shard in graph.prompts_of(arm)]
         pool += [node for nodes in scores.values() for node in nodes]
-    codes = [graph.pool(shard, "synthetic") for shard in shards]
-    pool += [graph.reference(shard, "synthetic") for shard in shards]
-    evaluations = {
-        node.id: node
-        for node in ancestry(graph.tables.values()).values()
-        if node.stage == "sample" and node.params["sampling"] is study.evaluation.sampling
-    }
+    codes = [graph.pool(shard, "synthetic", first) for shard in shards]
+    pool += [graph.reference(shard, "synthetic", first) for shard in shards]
+    planned = ancestry(map(graph.table, study.tables)).values()
+    evaluations = [n for n in planned if n.params.get("sampling") is study.evaluation.sampling]
+    # A later round's candidates are taken to cost what the first's do.
+    pools = {node.id: node for arm in arms for node in graph.train(arm).inputs["codes"]}
+
     inputs |= graph.start.inputs | {
         "codes": codes,
         "pool_work": _work_on(shards, pool),
         "evaluation_work": _work_on(shards, judged),
-        "preference": [shard.prompts for shard in graph.preference],
-        "evaluated": [_texts(node.inputs["prompts"][0]) for node in evaluations.values()],
+        "pooled": list(map(_texts, pools.values())),
+        "evaluated": list(map(_texts, evaluations)),
     }
     params = graph.start.params | {
         "metrics": table.metrics,
@@ -90,8 +91,9 @@ def _first_prompts(graph: Graph) -> list[Shard]:
     return shards
 
 
-def _texts(prompts: Node) -> Node:
-    """The same prompts without their voices, which counting them does not need."""
+def _texts(sample: Node) -> Node:
+    """Its prompts without their voices, which counting them does not need."""
+    (prompts,) = sample.inputs["prompts"]
     return prompts.inputs["prompts"][0] if prompts.stage == "condition" else prompts
 
 

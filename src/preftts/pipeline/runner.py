@@ -66,10 +66,11 @@ def _build(store: Store, spec: dict[str, Any], work: Path, threads: int) -> None
         folders = {role: [store.folder(name) for name in names] for role, names in inputs.items()}
         compute = ComputeConfig(**spec["compute"])
         backends = TypeAdapter(Backends).validate_python(spec["backends"])
-        _run_stage(
-            recipe["stage"],
-            Job(recipe["params"], spec["local"], folders, out, scratch, compute, threads, backends),
+        job = Job(
+            recipe["params"], spec["local"], folders, out, scratch, compute, threads, backends
         )
+        board = store.results / "logs" / "tensorboard" / f"{recipe['stage']}.{spec['name']}"
+        _run_stage(recipe["stage"], replace(job, board=board))
     record = recipe | {
         "files": describe_files(out),
         "input_contents": found,

@@ -8,9 +8,10 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from preftts.data.manifest import audio_paths, read_manifest
+from preftts.data.manifest import audio_sources, read_manifest
 from preftts.data.records import SPLITS, Prompt, Utterance
-from preftts.data.splits import assign_splits, shard_slices, split_overlaps
+from preftts.data.sources import Source
+from preftts.data.splits import assign_splits, shard_slices, split_problems
 from preftts.data.voices import assign_voices, speaker_donors, voice_row
 from preftts.demo.sentences import sentences
 from preftts.demo.tagging import add_tags
@@ -22,8 +23,8 @@ from preftts.pipeline.digests import FileDigests
 from preftts.pipeline.nodes import Node
 
 LOCK_FORMAT = 1
-AUDIO_ROLES: dict[str, Callable[[Utterance], Path | None]] = {
-    "recordings": lambda row: row.audio or row.reference_audio,
+AUDIO_ROLES: dict[str, Callable[[Utterance], Source | None]] = {
+    "recordings": lambda row: row.recording,
     "voices": lambda row: row.voice_audio or row.audio,
     "references": lambda row: row.reference_audio or row.audio,
 }
@@ -92,7 +93,7 @@ class Planner:
         shard = Shard(label, prompts, audio, audio, audio, rows=rows)
         if not self.model.takes_voices:
             return shard
-        donors = speaker_donors(rows)
+        donors = speaker_donors(rows, has_audio=lambda row: True)
         if len(donors) < len(rows):
             raise InputError(f"voice prompts need two sentences of each voice in the shard {label}")
         picks = {name: donor.prompt.id for name, donor in donors.items()}
@@ -151,7 +152,7 @@ class Planner:
     @cached_property
     def _pool(self) -> list[Utterance]:
         rows = read_manifest(self.model.voice_pool) if self.model.voice_pool else []
-        raise_problems(_audio_problems(rows))
+        raise_problems(_audio_problems(rows, "a voice pool", rows))
         return rows
 
     def _describe(
@@ -168,31 +169,33 @@ class Planner:
         sha256 = cache(self.digests.of_file)  # most rows have one file in every role
         for role, pick in AUDIO_ROLES.items():
             clips = [
-                {"id": row.prompt.id, "sha256": sha256(path), "path": path, "where": row.where}
+                {"id": row.prompt.id, "where": row.where}
+                | {"path": str(source.file), "part": source.part, "sha256": sha256(source.file)}
                 for row in rows
-                if (path := pick(row))
+                if (source := pick(row))
             ]
-            keys[role] = digest([[clip["id"], clip["sha256"]] for clip in clips])
+            keys[role] = digest([[clip["id"], clip["sha256"] + clip["part"]] for clip in clips])
             payloads[keys[role]] = clips
         return keys
 
 
 def _read_splits(manifest: Path, data: DataConfig) -> dict[str, list[Utterance]]:
     utterances = read_manifest(manifest)
-    misnamed = [
-        f"{row.where}: split must be one of {', '.join(SPLITS)}"
-        for row in utterances
-        if row.split not in (None, *SPLITS)
-    ]
-    raise_problems(split_overlaps(utterances) + misnamed + _audio_problems(utterances))
+    training = [row for row in utterances if row.split == "train"]
+    raise_problems(
+        split_problems(utterances) + _audio_problems(utterances, "the train split", training)
+    )
     return assign_splits(utterances, data.shares)
 
 
-def _audio_problems(rows: Sequence[Utterance]) -> list[str]:
-    problems = []
-    for row in rows:
-        if not (row.audio or row.reference_audio):
-            problems.append(f"{row.where}: audio is missing; the workflow needs a recording")
-        missing = (path for path in audio_paths(row).values() if not path.is_file())
-        problems += [f"{row.where}: {path} does not exist" for path in missing]
-    return problems
+def _audio_problems(rows: list[Utterance], user: str, recorded: list[Utterance]) -> list[str]:
+    return [
+        f"{row.where}: audio is missing, which {user} needs"
+        for row in recorded
+        if not row.recording
+    ] + [
+        f"{row.where}: {source} does not exist"
+        for row in rows
+        for source in audio_sources(row).values()
+        if not source.exists()
+    ]

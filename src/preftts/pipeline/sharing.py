@@ -32,8 +32,8 @@ def _record_if_whole(folder: Path) -> Record | None:
     return record if whole else None
 
 
-def share(store: Store, artifacts: Iterable[str]) -> int:
-    """Make the mirror hold exactly those of `artifacts` that are finished, and count them."""
+def share(store: Store, artifacts: Iterable[str]) -> None:
+    """Make the mirror hold exactly those of `artifacts` that are finished."""
     finished = {artifact: record for artifact in artifacts if (record := store.record(artifact))}
     mirror(store).mkdir(parents=True, exist_ok=True)
     for folder in list(mirror(store).glob("*/*/")):
@@ -43,4 +43,3 @@ def share(store: Store, artifacts: Iterable[str]) -> int:
     for artifact in finished:
         if not (mirror(store) / artifact).exists():
             store.link_whole(store.folder(artifact), mirror(store) / artifact)
-    return len(finished)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from preftts.errors import InputError
-from preftts.files import write_if_changed
+from preftts.files import flush, write_if_changed
 from preftts.hashing import digest, file_digest
 
 FORMAT = 1
@@ -49,7 +49,7 @@ class Store:
         """Add `record` to the folder `built` and move it into the store."""
         (built / RECORD).write_text(json.dumps({"format": FORMAT} | record, indent=1))
         for path in built.rglob("*"):
-            _flush(path)
+            flush(path)
         _move_into_place(built, self.folder(artifact))
         self.remember(artifact, record["content_key"])
 
@@ -80,6 +80,9 @@ def read_record(folder: Path) -> Record | None:
         raise _damaged(folder, RECORD) from error
     if record["format"] != FORMAT:
         raise InputError(f"{folder} was written by a later preftts: upgrade to read it")
+    # A record may come from a colleague, and its names become paths.
+    if any(name.startswith("/") or ".." in name.split("/") for name in record["files"]):
+        raise _damaged(folder, RECORD)
     return record
 
 
@@ -113,15 +116,6 @@ def _damaged(folder: Path, name: str) -> InputError:
         f"{folder / name} is damaged: delete {folder}, and its copy in results/shared if there "
         "is one, and run again"
     )
-
-
-def _flush(path: Path) -> None:
-    # Without this, a power cut could leave the rename on disk but not the data.
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 def _move_into_place(source: Path, destination: Path) -> None:

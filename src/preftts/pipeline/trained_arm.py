@@ -1,5 +1,6 @@
 """A finished arm outside the workflow: exported for its own inference code, or made to speak."""
 
+import json
 import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,11 +13,12 @@ from preftts.errors import InputError, raise_problems
 from preftts.models.protocols import SpeechLM
 from preftts.models.registry import RENDER_WITHOUT_A_VOICE
 from preftts.pipeline.backends import checkpoint_folder
+from preftts.pipeline.choices import choice_node
 from preftts.pipeline.experiment import Experiment
 from preftts.pipeline.foundation import Checkpoint
 from preftts.pipeline.graph import Graph
 from preftts.pipeline.nodes import Node
-from preftts.pipeline.sharing import restore
+from preftts.pipeline.on_demand import ensure_built
 from preftts.sampling.sampler import sample
 from preftts.text.tags import plain_tags
 from preftts.training.memory import cast_weights
@@ -26,6 +28,7 @@ from preftts.training.memory import cast_weights
 class TrainedArm:
     experiment: Experiment
     graph: Graph
+    name: str
     checkpoint: Checkpoint
 
     @classmethod
@@ -38,22 +41,38 @@ class TrainedArm:
                 saved = graph.study.arms[arm].saved if arm in graph.study.arms else []
                 if count not in (None, *saved):
                     raise InputError(f"{name} has no checkpoint {count}; it has {saved or 'one'}")
-                return cls(experiment, graph, graph.checkpoint(arm, count))
+                return cls(experiment, graph, arm, graph.checkpoint(arm, count))
         known = [
             f"{key}.{arm}" for key, g in experiment.graphs.items() for arm in g.study.model_rows
         ]
         raise InputError(f"no arm is called {name!r}: choose from {', '.join(known)}")
 
+    def chosen(self) -> tuple[Self, str]:
+        """The checkpoint that does best on development prompts, and the account of that."""
+        graph, name = self.graph, self.name
+        if name not in graph.study.arms:
+            return self, f"{name} has one checkpoint."
+        self._finished(self.checkpoint.node)
+        remedy = f"name one of the checkpoints {graph.study.arms[name].saved} with --checkpoint"
+        if not graph.shards["dev"]:
+            raise InputError(f"the dev split has no rows to choose on: add some, or {remedy}")
+        node = choice_node(graph, name)
+        ensure_built(self.experiment, [node], f"Judging {name} on development prompts.")
+        folder = self.experiment.verified(node)
+        account = (folder / "report.md").read_text("utf-8")
+        if not (count := json.loads((folder / "choice.json").read_bytes())["checkpoint"]):
+            raise InputError(f"{account}To export one all the same, {remedy}.")
+        return replace(self, checkpoint=graph.checkpoint(name, count)), account
+
     def _finished(self, node: Node) -> Path:
-        store = self.experiment.store
-        if node.stage != "released":
-            if not (store.record(node.id) or restore(store, node.id)):
-                raise InputError(
-                    f"{node.label} is not built with the settings now in params.yaml: "
-                    "first build a table that lists this arm"
-                )
-            store.verified(node.id)
-        return store.folder(node.id)
+        if node.stage == "released":
+            return self.experiment.store.folder(node.id)
+        if not self.experiment.is_built(node):
+            raise InputError(
+                f"{node.label} is not built with the settings now in params.yaml: "
+                "first build a table that lists this arm"
+            )
+        return self.experiment.verified(node)
 
     def _model(self, device: str) -> SpeechLM:
         saved = self.checkpoint

@@ -16,7 +16,7 @@ ORIGINS: tuple[Origin, ...] = get_args(Origin)
 Chosen = Literal["synthetic", "recording", "hybrid"]
 Rejected = Literal["synthetic", "untagged"]
 GateMetric = Literal["cer", "pinyin_cer"]
-BUILT_IN_STRATEGIES = ("mpo", "single", "combined")
+BUILT_IN_STRATEGIES = ("mpo", "single", "combined", "pareto")
 STRATEGY_PLUGINS = Registry("strategy", "preftts.strategies", {})
 
 
@@ -69,14 +69,19 @@ class PairRule:
 
     @property
     def is_gated(self) -> bool:
-        return self.strategy == "mpo" or (self.strategy == "single" and "cer" in self.metrics)
+        on_cer = self.strategy in ("single", "pareto") and "cer" in self.metrics
+        return self.strategy == "mpo" or on_cer
+
+    @property
+    def goals(self) -> list[str]:
+        """The scores that the rule ranks by."""
+        parts = {"composite": ["nv_cer", self.quality]}
+        return list(dict.fromkeys(n for axis in self.metrics for n in parts.get(axis, [axis])))
 
     @property
     def measures(self) -> list[str]:
         """The scores that the rule reads."""
-        parts = {"composite": ["nv_cer", self.quality]}
-        names = [name for axis in self.metrics for name in parts.get(axis, [axis])]
-        return list(dict.fromkeys([*names, *([self.gate_metric] if self.is_gated else [])]))
+        return list(dict.fromkeys([*self.goals, *([self.gate_metric] if self.is_gated else [])]))
 
     @property
     def hears_tags(self) -> bool:

@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Mapping, Sequence
 from enum import StrEnum
+from operator import le
 
 from preftts.preference.records import STRATEGY_PLUGINS, Axis, PairRule, PreferenceSet, Scored
 
@@ -22,6 +23,7 @@ class Dropped(StrEnum):
     UNMEASURED = "the reference cannot be measured"
     MARGIN = "no gap reaches its margin"
     TIED = "the candidates are tied"
+    UNDOMINATED = "every other candidate wins on some axis"
     NO_RECORDING = "there is no usable recording"
     NO_UNTAGGED = "there is no untagged rendering, or no tag"
 
@@ -64,7 +66,9 @@ def build_set(candidates: Sequence[Scored], rule: PairRule) -> PreferenceSet | D
     pairs = _strategy(rule)(costs, [candidate.id for candidate in eligible], rejectable, rule)
     if not pairs:
         tied = all(len(set(axis.values())) == 1 for axis in costs.values())
-        return Dropped.TIED if tied or rule.strategy == "combined" else Dropped.MARGIN
+        if tied or rule.strategy == "combined":
+            return Dropped.TIED
+        return Dropped.UNDOMINATED if rule.strategy == "pareto" else Dropped.MARGIN
     chosen, rejected = (sorted(set(side)) for side in zip(*pairs, strict=True))
     return PreferenceSet(ordered[0].prompt_id, chosen, rejected)
 
@@ -105,6 +109,26 @@ def _extremes_of_rank_sum(
     return [(best, worst)] if total[best] < total[worst] else []
 
 
+def _pareto_extremes(
+    costs: Mapping[Axis, Costs], eligible: Sequence[str], rejectable: Sequence[str], rule: PairRule
+) -> list[tuple[str, str]]:
+    """The best by Pareto rank against the worst that beats it on no axis."""
+    points = {name: [cost[name] for cost in costs.values()] for name in [*eligible, *rejectable]}
+
+    def dominates(one: str, other: str) -> bool:
+        return points[one] != points[other] and all(map(le, points[one], points[other]))
+
+    fronts: dict[str, int] = {}
+    for name in sorted(points, key=points.__getitem__):  # whatever dominates it comes earlier
+        fronts[name] = 1 + max(
+            (n for other, n in fronts.items() if dominates(other, name)), default=0
+        )
+    standing = {name: (front, points[name]) for name, front in fronts.items()}
+    best = min(eligible, key=standing.__getitem__)
+    beaten = [name for name in rejectable if dominates(best, name)]
+    return [(best, max(beaten, key=standing.__getitem__))] if beaten else []
+
+
 def _recording_first(
     costs: Mapping[Axis, Costs], eligible: Sequence[str], rejectable: Sequence[str], rule: PairRule
 ) -> list[tuple[str, str]]:
@@ -119,4 +143,5 @@ def _strategy(rule: PairRule) -> Strategy:
         return plugin
     if rule.chosen == "recording":
         return _recording_first
-    return _extremes_of_rank_sum if rule.strategy == "combined" else _extremes_by_axis
+    ranked = {"combined": _extremes_of_rank_sum, "pareto": _pareto_extremes}
+    return ranked.get(rule.strategy, _extremes_by_axis)

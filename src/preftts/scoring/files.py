@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from joblib import Parallel, delayed
 from tqdm import tqdm
 
-from preftts.data.audio import Waveform, read_named_audio
+from preftts.data.audio import Waveform
+from preftts.data.recordings import read_clip
 from preftts.data.records import Utterance
+from preftts.data.sources import Source
 from preftts.errors import raise_problems
 from preftts.scoring.metrics import Analysis, Embedding, assess, embed, score, transcribe
 from preftts.scoring.pitch import Contour, track_pitch
@@ -23,9 +24,9 @@ ROWS_IN_MEMORY = 128
 class Files:
     """The files that one row's metrics need."""
 
-    audio: Path
-    voice: Path | None
-    reference: Path | None
+    audio: Source
+    voice: Source | None
+    reference: Source | None
 
 
 def needed_files(utterances: Sequence[Utterance], metrics: Sequence[str]) -> list[Files]:
@@ -37,7 +38,7 @@ def needed_files(utterances: Sequence[Utterance], metrics: Sequence[str]) -> lis
         faults = [
             f"{path} does not exist"
             for path in dict.fromkeys((utterance.audio, voice, reference))
-            if path and not path.is_file()
+            if path and not path.exists()
         ]
         if "sim" in metrics and not voice:
             faults.append("sim needs prompt_audio or reference_audio")
@@ -84,7 +85,7 @@ class FileScorer:
             for path in (row.audio, row.voice, row.reference)
             if path
         }
-        audio = {path: read_named_audio(path, where) for path, where in named_at.items()}
+        audio = {path: read_clip(path, where) for path, where in named_at.items()}
         transcripts = self._transcripts(utterances, [audio[row.audio] for row in files])
         embeddings, contours = self._embeddings(files, audio), self._contours(files, audio)
         scores = []
@@ -120,8 +121,8 @@ class FileScorer:
         return texts
 
     def _embeddings(
-        self, files: list[Files], audio: Mapping[Path, Waveform]
-    ) -> dict[Path | None, Embedding]:
+        self, files: list[Files], audio: Mapping[Source, Waveform]
+    ) -> dict[Source | None, Embedding]:
         if not self.speaker_encoder:
             return {}
         paths = list(dict.fromkeys(p for row in files for p in (row.audio, row.voice) if p))
@@ -129,8 +130,8 @@ class FileScorer:
         return dict(zip(paths, embeddings, strict=True))
 
     def _contours(
-        self, files: list[Files], audio: Mapping[Path, Waveform]
-    ) -> dict[tuple[Path | None, int], Contour]:
+        self, files: list[Files], audio: Mapping[Source, Waveform]
+    ) -> dict[tuple[Source | None, int], Contour]:
         keys = {
             (path, audio[row.audio].rate)
             for row in files

@@ -10,11 +10,11 @@ from preftts.data.manifest import MAX_TEXT_LENGTH
 from preftts.data.records import Utterance
 from preftts.devices import resolve_device
 from preftts.errors import InputError, raise_problems
-from preftts.evaluation.tag_counts import count_tags
 from preftts.scoring import registry
 from preftts.scoring.registry import PitchTracker
 from preftts.scoring.transcripts import transcript_fields
 from preftts.text.error_rates import RATES, TAG_RATES, Counting
+from preftts.text.tag_counts import count_tags
 from preftts.text.tags import find_tags
 
 MAX_TRANSCRIPT_LENGTH = 2 * MAX_TEXT_LENGTH
@@ -32,6 +32,17 @@ class ScoreOptions:
     quality: Sequence[str]
     pitch: PitchTracker
     device: str
+
+    def __post_init__(self) -> None:
+        if self.recogniser and self.transcript_field:
+            raise InputError("give --asr or --transcript-field, not both")
+
+    @property
+    def is_usual(self) -> bool:
+        """Whether it leaves every scorer as it is by default."""
+        chosen = self.recogniser or self.transcript_field or self.quality
+        usual = (self.counting, self.speaker, self.pitch) == (Counting(), "resemblyzer", "harvest")
+        return usual and not chosen
 
     @property
     def rates(self) -> list[str]:

@@ -1,11 +1,13 @@
 """The one training loop. A step depends on its seed and number alone, so resuming is exact."""
 
+import pickle
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,6 +15,7 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from preftts.errors import InputError
+from preftts.files import flush
 from preftts.hashing import seed_for
 from preftts.training.memory import within_budget
 from preftts.training.processes import add_up
@@ -38,6 +41,7 @@ class Run:
     gradient_checkpointing: bool = False
     process: int = 0
     processes: int = 1
+    log: Callable[[dict[str, float]], None] = lambda row: None  # takes each row of the history
 
     def parts(self, lengths: Sequence[int]) -> Iterator[slice]:
         """This process's share of a batch, in parts that fit the budget."""
@@ -65,13 +69,15 @@ def fit(
     optimiser = _adamw(module, schedule)
     history: History = []
     if run.resume_file and run.resume_file.exists():
-        state = torch.load(run.resume_file, map_location="cpu", weights_only=True)
+        state = _saved_state(run.resume_file)
         module.load_state_dict(state["module"], strict=False)  # frozen weights are not saved
         optimiser.load_state_dict(state["optimiser"])
         history = state["history"]
     saved_at = time.monotonic()
     remaining = range(len(history), schedule.steps)
     leads = run.process == 0
+    for row in history if leads else []:
+        run.log(row)
     for step in tqdm(
         remaining, "training", schedule.steps, initial=len(history), unit="step", disable=not leads
     ):
@@ -93,15 +99,24 @@ def fit(
         history.append({"step": step + 1, **values})
         if not leads:
             continue
+        run.log(history[-1])
         after_step(step + 1)
         if run.resume_file and time.monotonic() - saved_at >= run.resume_seconds:
             trained = {name: p.data for name, p in module.named_parameters() if p.requires_grad}
             state = {"module": trained, "optimiser": optimiser.state_dict()}
             partial = run.resume_file.with_suffix(".partial")
             torch.save(state | {"history": history}, partial)
+            flush(partial)
             partial.replace(run.resume_file)
             saved_at = time.monotonic()
     return history
+
+
+def _saved_state(path: Path) -> Any:
+    try:
+        return torch.load(path, map_location="cpu", weights_only=True)
+    except (OSError, EOFError, RuntimeError, pickle.UnpicklingError) as error:
+        raise InputError(f"{path} is damaged: delete it to start this training over") from error
 
 
 def batch_indices(examples: int, batch_size: int, seed: int, step: int) -> list[int]:

@@ -9,12 +9,14 @@ from preftts.pipeline import formats
 from preftts.pipeline.job import Job
 from preftts.scoring import metrics
 from preftts.scoring.pitch import track_pitch
+from preftts.scoring.precision import lower_precision
 from preftts.scoring.registry import load_quality_scorer, load_recogniser, load_speaker_encoder
 
 
 def transcribe(job: Job) -> None:
     name = f"trained:{job.input('model')}" if "model" in job.inputs else job.local["scorer"]
     recogniser = load_recogniser(name, job.device)
+    lower_precision(recogniser, job.params.get("precision"), job.device)
     prompts = formats.read_prompts(job.inputs["prompts"])
 
     def rows() -> Iterator[dict[str, str]]:
@@ -29,6 +31,7 @@ def transcribe(job: Job) -> None:
 
 def embed(job: Job) -> None:
     encoder = load_speaker_encoder(job.local["scorer"], job.device)
+    lower_precision(encoder, job.params.get("precision"), job.device)
     rows = (
         {"id": clip.id, "embedding": None if vector is None else vector.tobytes()}
         for clips in formats.batched(_clips(job), job.compute.scoring_batch)

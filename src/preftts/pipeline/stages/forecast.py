@@ -28,27 +28,24 @@ TIMED_STEPS, TIMED_PAIRS = 3, 4  # a first step warms up
 
 def forecast(job: Job) -> None:
     arms = {name: ArmConfig(**arm) for name, arm in job.params["arms"].items()}
-    prompts, preference, evaluated = (
+    prompts, pooled, evaluated = (
         formats.count_rows(job.inputs[role], "prompts")
-        for role in ("prompts", "preference", "evaluated")
+        for role in ("prompts", "pooled", "evaluated")
     )
     selections = {
-        name: select(scored_candidates(job, arm.pairs, f"{name}/"), arm.pairs, min_sets=0)
+        name: select(scored_candidates(job, arm.pairs, arm.candidates, f"{name}/"), arm.pairs, 0)
         for name, arm in arms.items()
     }
     shares = {name: len(selection.sets) / prompts for name, selection in selections.items()}
     costs = {
-        f"candidates of {preference} prompts": _scaled(
-            job.inputs["pool_work"], preference / prompts
-        ),
+        f"candidates of {pooled} prompts": _scaled(job.inputs["pool_work"], pooled / prompts),
         f"{evaluated} evaluated prompts": _scaled(
             job.inputs["evaluation_work"], evaluated / prompts
         ),
     }
     for name in job.params["runs"].values():
-        costs[f"training {name}"] = _training_cost(
-            job, arms[name], round(shares[name] * preference)
-        )
+        sets = round(shares[name] * formats.count_rows(job.inputs[f"{name}/prompts"], "prompts"))
+        costs[f"training {name}"] = _training_cost(job, arms[name], sets)
     costs["total"] = (sum(c[0] for c in costs.values()), sum(c[1] for c in costs.values()))
     scores = pd.DataFrame(formats.read_rows(job.inputs["judged"], "scores"))
     table = build_table({"start": scores}, [*job.params["metrics"], "broken"])
@@ -101,7 +98,7 @@ def _training_cost(job: Job, arm: ArmConfig, sets: int) -> tuple[float, float]:
         [TrainingSet(members, members)],
         arm.loss,
         Schedule(1 + TIMED_STEPS, arm.schedule.learning_rate, pairs),
-        replace(training_run(job), resume_file=None),
+        replace(training_run(replace(job, board=None)), resume_file=None),
         lambda _: stamps.append(time.monotonic()),
     )
     visits = arm.schedule.over(sets).steps * arm.schedule.batch_size if sets else 0

@@ -1,11 +1,13 @@
 """Bring one shard of a manifest into the store: its text, and apart from that its audio."""
 
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from preftts.data.check import read_recording
 from preftts.data.manifest import read_manifest
+from preftts.data.recordings import read_recording
+from preftts.data.sources import Source
 from preftts.errors import InputError, raise_problems
 from preftts.hashing import file_digest
 from preftts.pipeline.formats import Clip, write_clips, write_rows
@@ -21,7 +23,7 @@ def ingest(job: Job) -> None:
         generated = {u.prompt.id: u for u in read_manifest(job.input("corpus") / "manifest.jsonl")}
         picks = job.params.get("picks", {})  # the clips that are the rows' voice prompts
         rows = [
-            {"id": name, "path": generated[picks.get(name, name)].audio, "where": row.where}
+            {"id": name, "path": str(generated[picks.get(name, name)].audio), "where": row.where}
             for name, row in generated.items()
         ]
     else:
@@ -30,15 +32,19 @@ def ingest(job: Job) -> None:
 
 
 def _clips(rows: list[dict[str, Any]]) -> Iterator[Clip]:
-    problems = []
+    problems, sha256 = [], cache(file_digest)  # many rows may lie in one file
     for row in rows:
         path = Path(row["path"])
         try:
-            yield Clip(row["id"], row["id"], read_recording(path, row["where"]))
+            yield Clip(
+                row["id"],
+                row["id"],
+                read_recording(Source(path, row.get("part", "")), row["where"]),
+            )
         except InputError as error:
             problems.append(str(error))
             continue
-        if "sha256" in row and file_digest(path) != row["sha256"]:
+        if "sha256" in row and sha256(path) != row["sha256"]:
             problems.append(f"{row['where']}: {path} changed during the run; run it again")
     raise_problems(problems)
 

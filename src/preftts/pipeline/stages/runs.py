@@ -1,10 +1,12 @@
 """What the stages that train or load a model have in common."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 from preftts.models.protocols import Codec, SpeechLM
 from preftts.pipeline.backends import checkpoint_folder
+from preftts.pipeline.boards import Board
 from preftts.pipeline.job import Job
 from preftts.training.loop import Run
 
@@ -16,7 +18,7 @@ def released(job: Job) -> None:
 
 def training_run(job: Job) -> Run:
     compute = job.compute
-    return Run(
+    run = Run(
         job.params.get("seed", 0),
         job.device,
         job.scratch / "resume.pt",
@@ -27,6 +29,7 @@ def training_run(job: Job) -> Run:
         job.process,
         job.processes,
     )
+    return replace(run, log=Board(job.board).log) if job.board else run
 
 
 def start_folder(job: Job) -> Path | None:

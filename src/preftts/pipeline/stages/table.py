@@ -6,27 +6,20 @@ from typing import Any
 
 import pandas as pd
 
-from preftts.evaluation import render
 from preftts.evaluation.papers import PAPER_TABLES
-from preftts.evaluation.plots import plot_by_step, plot_scatter
-from preftts.evaluation.tables import build_table
-from preftts.evaluation.tag_counts import count_tags
+from preftts.evaluation.plots import plot_by_step, plot_scatter, plot_sweeps
+from preftts.evaluation.render import scorer_notes
+from preftts.evaluation.table_files import write_table
+from preftts.evaluation.tables import Summary, build_table
 from preftts.pipeline import formats
 from preftts.pipeline.job import Job
 from preftts.text.error_rates import TAG_RATES
+from preftts.text.tag_counts import count_tags
 
-TRACKERS = {
-    "harvest": "Harvest, aligned on mel-cepstra, as in ESPnet",
-    "dio": "DIO, aligned on MFCCs: cheaper than ESPnet's procedure and not comparable with it",
-}
 PROMPTS = {
     "all": "",
     "single_tag": ", those with one tag",
     "multi_tag": ", those with several tags",
-}
-RULES = {
-    "nv_paper": "CER is NV-CER without tags: it counts pinyin syllables and whole Latin words.",
-    "nv_bench": "NV-CER (their OCER), PCER and CER follow NV-Bench's rule.",
 }
 
 
@@ -47,14 +40,9 @@ def table(job: Job) -> None:
         for row, frame in scores.items():
             asked = frame[frame["prompt_id"].isin(within.get("pcer", frame["prompt_id"]))]
             tags[row] = count_tags(asked[["said", "heard"]].to_numpy())
-        (job.out / f"{name}.tags.csv").write_text(render.tags_as_csv(tags), "utf-8")
-    for suffix, text in {
-        "json": render.as_json(built),
-        "csv": render.as_csv(built, paper),
-        "md": render.as_markdown(built, name, paper, tags, _notes(job)),
-        "tex": render.as_latex(built),
-    }.items():
-        (job.out / f"{name}.{suffix}").write_text(text, "utf-8")
+    write_table(job.out, name, Summary(built, _notes(job)), paper, tags)
+    if job.params["sweeps"]:
+        plot_sweeps(built, dict(job.params["sweeps"]), job.out / f"{name}.png")
     if job.params["curves"]:
         unit = " or ".join(job.params["units"])
         plot_by_step(built, job.params["curves"], unit, job.out / f"{name}.png")
@@ -71,12 +59,9 @@ def _notes(job: Job) -> list[str]:
     ]
     if scoring["tag_judge"] and set(TAG_RATES) & set(metrics):
         notes.append(f"Tags are judged by `{scoring['tag_judge']}`.")
-    if job.params["rule"] in RULES:
-        notes.append(RULES[job.params["rule"]])
-    if "sim" in metrics:
-        notes.append(f"SIM: `{scoring['speaker']}`.")
-    if "f0_rmse" in metrics:
-        notes.append(f"F0 RMSE: {TRACKERS[scoring['pitch']]}.")
+    notes += scorer_notes(metrics, job.params["rule"], scoring["speaker"], scoring["pitch"])
+    if scoring["precision"] != "float32":
+        notes.append(f"Scorers ran in {scoring['precision']} where they and the processor could.")
     if "recordings" in job.params["rows"] and {"sim", "f0_rmse"} & set(metrics):
         notes.append("A recording that is its own reference has SIM 1 and F0 RMSE 0.")
     return notes + [

@@ -7,6 +7,7 @@ import pandas as pd
 import torch
 
 from preftts.data.json_lines import read_rows
+from preftts.errors import InputError
 from preftts.models.llama import LlamaSpeechLM
 from preftts.models.protocols import SpeechLM
 from preftts.models.settings import LlamaShape
@@ -63,7 +64,12 @@ def train(job: Job) -> None:
     model, saved = load_model(job), job.scratch / "checkpoints"
     loss, schedule = PreferenceLoss(**job.params["loss"]), Schedule(**job.params["schedule"])
     sets = _training_sets(job, model)
-    adapter, start = _adapter(job, model), start_folder(job)
+    start = start_folder(job)
+    if "lora" in job.params and start and (start / ADAPTER).exists() and job.process == 0:
+        # An earlier round's adapter is merged, so that the new one stands on whole weights.
+        shutil.rmtree(start := job.scratch / "start", ignore_errors=True)
+        model.save(start)
+    adapter = _adapter(job, model)
     checkpoints = [(step, f"step_{step}") for step in job.params["saved_steps"]] + [
         (step, f"epoch_{epoch}") for epoch, step in enumerate(schedule.epoch_ends(len(sets)), 1)
     ]
@@ -85,13 +91,17 @@ def train(job: Job) -> None:
 
 
 def _supervise(job: Job, model: SpeechLM, new_tokens: bool = False) -> None:
-    schedule, examples = Schedule(**job.params["schedule"]), list(_examples(job, model).values())
+    schedule, by_id = Schedule(**job.params["schedule"]), _examples(job, model)
+    examples, recordings = list(by_id.values()), len({name.rpartition("#")[0] for name in by_id})
+    if not recordings:
+        raise InputError("no row of the splits that this phase trains on has a recording")
+    print(f"{recordings} of {formats.count_rows(job.inputs['prompts'], 'prompts')} rows have audio")
     noise = job.params["code_noise"]
     adapter = _adapter(job, model)
     if new_tokens:
         model.backbone.get_input_embeddings().requires_grad_(True)
     # An epoch is as long as the recordings, however many shifts each was encoded at.
-    steps = schedule.over(formats.count_rows(job.inputs["prompts"], "prompts"))
+    steps = schedule.over(recordings)
     history = train_supervised(model, examples, steps, noise, training_run(job))
     if job.process:
         return

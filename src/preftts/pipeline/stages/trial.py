@@ -3,8 +3,9 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 
+import numpy as np
 import torch
 
 from preftts.data.audio import Waveform
@@ -13,6 +14,7 @@ from preftts.errors import InputError, raise_problems
 from preftts.models.cosyvoice import CosyVoice2
 from preftts.models.cosyvoice_codec import CosyVoiceCodec
 from preftts.models.protocols import Codec, SpeechLM
+from preftts.models.settings import CODEC_RATE
 from preftts.pipeline import formats
 from preftts.pipeline.job import Job
 from preftts.sampling.sampler import sample
@@ -41,13 +43,15 @@ class _Trial:
         self.job = job
         self.prompt = next(iter(formats.read_prompts(job.inputs["prompts"]).values()))
         self.codec: Codec | None = None
-
-    def _clip(self, role: str) -> Waveform:
-        return next(formats.read_clips(self.job.inputs[role], prompts=[self.prompt.id])).waveform
-
-    @cached_property
-    def recording(self) -> Waveform:
-        return self._clip("audio")
+        found = {
+            role: clip.waveform
+            for role in ("voices", "audio")
+            for clip in formats.read_clips(job.inputs[role], prompts=[self.prompt.id])
+        }
+        self.is_recorded = "audio" in found
+        # For a text alone, any sound shows that the scorers and the codec run.
+        self.recording = found.get("audio") or found.get("voices") or _tone()
+        self.voice = found.get("voices", self.recording)
 
     def checks(self) -> Iterator[tuple[str, Callable[[], str]]]:
         job = self.job
@@ -66,11 +70,12 @@ class _Trial:
     def _recognise(self, name: str) -> str:
         recogniser = registry.load_recogniser(name, self.job.device)
         (heard,) = metrics.transcribe(recogniser, [self.recording], [self.prompt.language])
-        return f"hears {heard!r} in the recording of {self.prompt.text!r}"
+        clip = f"the recording of {self.prompt.text!r}" if self.is_recorded else "a stand-in clip"
+        return f"hears {heard!r} in {clip}"
 
     def _embed(self, name: str) -> str:
         encoder = registry.load_speaker_encoder(name, self.job.device)
-        one, other = metrics.embed(encoder, [self.recording, self._clip("voices")])
+        one, other = metrics.embed(encoder, [self.recording, self.voice])
         if one is None or other is None:
             return "finds no speech in the recording or its voice"
         return f"similarity {one @ other:.3f} between the recording and its voice"
@@ -88,7 +93,7 @@ class _Trial:
     def _resynthesise(self) -> str:
         codec = self.job.backends.load_codec(None, self.job.device)
         codes = codec.encode(self.recording)[0]
-        audio = codec.decode(codes, self._clip("voices"))
+        audio = codec.decode(codes, self.voice)
         (self.job.out / "resynthesis.flac").write_bytes(audio.to_flac())
         self.codec = codec
         return f"{self.recording.seconds:.2f} s to {len(codes)} codes to {audio.seconds:.2f} s"
@@ -110,10 +115,10 @@ class _Trial:
             raise InputError(f"it has {model.code_count} codes, but the codec {codec.code_count}")
         prompt = self.prompt
         if voice := formats.read_prompts(job.inputs["voice_texts"]).get(prompt.id):
-            prompt = replace(prompt, voice=Voice(voice.text, codec.encode(self._clip("voices"))[0]))
+            prompt = replace(prompt, voice=Voice(voice.text, codec.encode(self.voice)[0]))
         sampling = Sampling(**job.params["sampling"] | {"max_tokens": SAMPLED_CODES})
         (candidate,) = sample(model, [prompt], sampling, seed=0)
-        audio = codec.decode(candidate.codes, self._clip("voices"))
+        audio = codec.decode(candidate.codes, self.voice)
         (job.out / "sample.flac").write_bytes(audio.to_flac())
         found = f"samples {len(candidate.codes)} codes; {self._loss(model, codec, prompt)}"
         if isinstance(model, CosyVoice2) and isinstance(codec, CosyVoiceCodec):
@@ -122,6 +127,8 @@ class _Trial:
 
     def _loss(self, model: SpeechLM, codec: Codec, prompt: Prompt) -> str:
         """Near chance, it shows a wrong template or codec."""
+        if not self.is_recorded:
+            return "the prompt has no recording to take its loss on"
         example = Example.of(model, prompt, Candidate("", "", codec.encode(self.recording)[0]))
         precision = self.job.params.get("precision", "float32")
         with torch.inference_mode():
@@ -129,6 +136,11 @@ class _Trial:
         if not math.isfinite(loss):
             raise InputError("its loss on the recording is not finite")
         return f"loss {loss:.2f} on the recording, chance being {math.log(model.code_count):.2f}"
+
+
+def _tone() -> Waveform:
+    times = np.arange(CODEC_RATE) / CODEC_RATE
+    return Waveform(0.3 * np.sin(2 * np.pi * 200 * times, dtype=np.float32), CODEC_RATE)
 
 
 @torch.inference_mode()

@@ -1,0 +1,130 @@
+"""Commands that make an experiment's folder, or work on its store."""
+
+import shlex
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from preftts.cli import options
+from preftts.data.manifest import text_fault
+from preftts.data.records import Prompt
+from preftts.data.sources import Source
+from preftts.errors import InputError
+from preftts.files import write_atomically
+from preftts.pipeline.templates import PRESETS
+
+app = typer.Typer()
+
+Arm = Annotated[str, typer.Argument(help="An arm, or base, sft or pretrained; or STUDY.ARM.")]
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, typer.Argument(help="It may exist, but no file in it is replaced.")],
+    preset: Annotated[str, typer.Option(help=f"One of {', '.join(PRESETS)}.")] = "demo",
+    manifest: Annotated[Path | None, typer.Option(help="Your data, in any known format.")] = None,
+    weights: Annotated[
+        str | None, typer.Option(help="A folder or hub name, for a model's preset.")
+    ] = None,
+    git: Annotated[bool, typer.Option(help="Also make it a git repository.")] = False,
+    dvc: Annotated[bool, typer.Option(help="Also set up DVC, to share artifacts.")] = False,
+) -> None:
+    """Write a new experiment."""
+    from preftts.pipeline.scaffold import create_experiment
+
+    if preset not in PRESETS:
+        raise InputError(f"unknown preset {preset!r}: choose from {', '.join(PRESETS)}")
+    tables = create_experiment(folder, preset, manifest, weights, git, dvc)
+    first = "table2" if "table2" in tables else tables[0]
+    print(f"The settings are in {folder / 'params.yaml'}. Its tables: {', '.join(tables)}.")
+    print(f"Next: cd {shlex.quote(str(folder))} && snakemake --cores all {first}")
+
+
+@app.command()
+def export(
+    arm: Arm,
+    out: Annotated[Path, typer.Argument(help="The folder to create.")],
+    checkpoint: Annotated[
+        int | None, typer.Option(help="A saved step or epoch. Default: the best on dev prompts.")
+    ] = None,
+    experiment: options.ExperimentFolder = Path(),
+) -> None:
+    """Write an arm's model as the folder that its own inference code loads."""
+    if out.exists():
+        raise InputError(f"{out} exists already")
+    options.check_out(out := out.absolute(), experiment)
+    with options.inside(experiment):
+        from preftts.pipeline.trained_arm import TrainedArm
+
+        trained = TrainedArm.find(arm, checkpoint)
+        if checkpoint is None:
+            trained, account = trained.chosen()
+            print(account, file=sys.stderr)
+        trained.export(out)
+
+
+@app.command()
+def synthesize(
+    arm: Arm,
+    text: str,
+    out: Annotated[Path, typer.Option(help="A .wav, .flac or .ogg file to write.")],
+    prompt_audio: Annotated[Path | None, typer.Option(help="A clip of the voice.")] = None,
+    prompt_text: Annotated[str, typer.Option(help="What that clip says.")] = "",
+    speaker: Annotated[str | None, typer.Option(help="For a model without voice prompts.")] = None,
+    seed: int = 0,
+    checkpoint: Annotated[
+        int | None, typer.Option(help="A saved step or epoch. Default: the one in the tables.")
+    ] = None,
+    experiment: options.ExperimentFolder = Path(),
+) -> None:
+    """Speak a text with an arm, sampled as in the tables."""
+    from preftts.data.audio import FORMATS
+    from preftts.data.recordings import read_recording
+
+    if out.suffix.lower() not in FORMATS:
+        raise InputError(f"{out}: --out must end in one of {', '.join(FORMATS)}")
+    if fault := text_fault(text):
+        raise InputError(fault)
+    options.check_out(out := out.absolute(), prompt_audio or experiment)
+    voice = read_recording(Source(prompt_audio), "--prompt-audio") if prompt_audio else None
+    with options.inside(experiment):
+        from preftts.pipeline.trained_arm import TrainedArm
+
+        prompt = Prompt("the text", text.strip(), speaker)
+        audio, truncated = TrainedArm.find(arm, checkpoint).speak(prompt, voice, prompt_text, seed)
+    write_atomically(out, audio.to_file(FORMATS[out.suffix.lower()]))
+    cut = ", cut at the length cap" if truncated else ""
+    print(f"{out}: {audio.seconds:.2f} s{cut}", file=sys.stderr)
+
+
+@app.command()
+def prune(
+    unused: Annotated[
+        bool, typer.Option("--unused", help="Artifacts that params.yaml no longer leads to.")
+    ] = False,
+    audio: Annotated[
+        bool, typer.Option("--audio", help="Candidates' audio that has been scored.")
+    ] = False,
+    delete: Annotated[bool, typer.Option("--delete", help="Without it, only list them.")] = False,
+    experiment: options.ExperimentFolder = Path(),
+) -> None:
+    """Free disk in an experiment's store. The tables' scores stay."""
+    if delete and not (unused or audio):
+        raise InputError("say what to delete: --unused, --audio or both")
+    with options.inside(experiment):
+        from preftts.pipeline.experiment import Experiment
+        from preftts.pipeline.pruning import find_surplus
+        from preftts.pipeline.run_lock import lock_folder
+
+        found = Experiment.here()
+        with lock_folder(found.store) if delete else nullcontext():
+            surplus = find_surplus(found, unused or not audio, audio or not unused)
+            print(surplus.summary())
+            if delete:
+                surplus.delete()
+    print(
+        f"{len(surplus.reasons)} artifacts " + ("deleted." if delete else "listed, none deleted.")
+    )

@@ -1,0 +1,191 @@
+"""Commands that set systems side by side: by their scores, before listeners, before a model."""
+
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from preftts.cli import options
+from preftts.errors import InputError
+
+if TYPE_CHECKING:
+    from preftts.evaluation.lineup import Item
+
+app = typer.Typer()
+
+Folders = Annotated[
+    list[str] | None,
+    typer.Argument(
+        help="For each system, FOLDER or NAME=FOLDER, with files named by the rows' ids."
+    ),
+]
+Lineup = Annotated[str, typer.Argument(help="A built table, or a manifest as for `compare`.")]
+
+
+@app.command()
+def compare(
+    manifest: options.Manifest,
+    folders: Folders = None,
+    out: Annotated[Path, typer.Option(help="The folder to write.")] = Path("comparison"),
+    baseline: Annotated[str | None, typer.Option(help="Default: the first system.")] = None,
+    metrics: Annotated[
+        str | None, typer.Option(help="Default: cer, and sim and f0_rmse if the rows allow them.")
+    ] = None,
+    asr: options.Asr = None,
+    transcript_field: options.TranscriptField = None,
+    speaker: options.SpeakerEncoder = "resemblyzer",
+    quality: options.Quality = None,
+    pitch: options.Pitch = "harvest",
+    w_nv: options.TagCost = 1,
+    rule: options.CountingRule = "standard",
+    tags: options.TagsFile = None,
+    device: options.Device = "auto",
+) -> None:
+    """Score any systems' audio of the same prompts, and write a table and a report."""
+    from preftts.evaluation.comparing import SCORES, compare_systems, usual_metrics
+    from preftts.evaluation.report.pages import check_report_folder
+    from preftts.evaluation.systems import read_systems
+    from preftts.scoring.manifests import ScoreOptions
+
+    check_report_folder(out)
+    options.check_out(out / SCORES, manifest)
+    systems = read_systems(manifest, folders or [], baseline)
+    rows = [row for own in systems.values() for row in own]
+    wanted = options.metric_names(metrics) if metrics else usual_metrics(rows)
+    counting = options.counting_of(tags, rule, w_nv)
+    scoring = ScoreOptions(
+        wanted, counting, asr, transcript_field, speaker, quality or [], pitch, device
+    )
+    print(compare_systems(systems, scoring, out))
+    print(f"Open {out / 'index.html'}", file=sys.stderr)
+
+
+@app.command()
+def listen(
+    source: Annotated[
+        str, typer.Argument(help="A built table, a manifest as for `compare`, or a test's .sqlite.")
+    ],
+    folders: Folders = None,
+    system: Annotated[
+        list[str] | None, typer.Option(help="A system under test. Default: all but the rivals.")
+    ] = None,
+    against: Annotated[
+        list[str] | None, typer.Option(help="A rival, or `recordings`. Default: the first system.")
+    ] = None,
+    protocol: Annotated[
+        Literal["abx", "nv"], typer.Option(help="MPO's one question, or the NV paper's four.")
+    ] = "abx",
+    prompts: Annotated[int, typer.Option(min=1, max=5000, help="How many, for each pair.")] = 20,
+    votes: Annotated[Path | None, typer.Option(help="Default: listening/SOURCE.sqlite.")] = None,
+    host: Annotated[
+        str, typer.Option(help="Anyone who reaches it can listen and vote.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8765,
+    experiment: options.ExperimentFolder = Path(),
+) -> None:
+    """Serve a blind A/B/Tie listening test until it is interrupted."""
+    from preftts.evaluation.lineup import RECORDINGS
+    from preftts.evaluation.listening.protocols import PROTOCOLS, design_trials
+    from preftts.evaluation.listening.server import listening_server
+    from preftts.evaluation.listening.votes import VOTES_FOLDER, Votes
+
+    if source.endswith(".sqlite"):
+        test = Votes(Path(source))
+    else:
+        items, names = _lineup(source, folders or [], experiment)
+        rivals = against or names[:1]
+        tested = system or [name for name in names if name not in (*rivals, RECORDINGS)]
+        pairs = list(dict.fromkeys((name, rival) for name in tested for rival in rivals))
+        trials = design_trials(items, pairs, PROTOCOLS[protocol], prompts)
+        path = votes or experiment / VOTES_FOLDER / f"{Path(source).stem}.sqlite"
+        test = Votes.create(path, protocol, trials)
+    server = listening_server(test, host, port)
+    print(f"{test.trials} trials at http://{host}:{server.port}/", flush=True)
+    print(f"Stop with Ctrl-C. For the results: preftts votes {test.path}", flush=True)
+    with suppress(KeyboardInterrupt):
+        server.serve_forever()
+
+
+@app.command("votes")
+def votes_command(
+    test: Annotated[Path, typer.Argument(help="The .sqlite file of a listening test.")],
+    out: Annotated[Path | None, typer.Option(help="A folder for a page and every vote.")] = None,
+) -> None:
+    """Print the results of a listening test."""
+    import pandas as pd
+
+    from preftts.evaluation.listening.results import read_results
+    from preftts.evaluation.listening.votes import Votes
+    from preftts.evaluation.render import csv_text
+    from preftts.files import write_atomically
+
+    results = read_results(test)
+    if out:
+        from preftts.evaluation.report.pages import write_report
+
+        write_report([], out, {test.stem: results})
+        rows = pd.DataFrame(Votes(test).rows())
+        write_atomically(out / "votes.csv", csv_text(rows).encode("utf-8-sig"))
+    print(results.as_markdown())
+
+
+@app.command()
+def rate(
+    source: Lineup,
+    rater: Annotated[str, typer.Option(help="gemini:MODEL or openai:MODEL.")],
+    folders: Folders = None,
+    base_url: Annotated[str | None, typer.Option(help="Another address for that API.")] = None,
+    system: Annotated[
+        list[str] | None, typer.Option(help="The baseline first. Default: all.")
+    ] = None,
+    prompts: Annotated[int | None, typer.Option(min=2, help="Default: all.")] = None,
+    send: Annotated[
+        bool, typer.Option("--send", help="Without it, only count the requests.")
+    ] = False,
+    experiment: options.ExperimentFolder = Path(),
+) -> None:
+    """Have a language model rate each system's audio. This sends the audio to its server."""
+    from preftts.evaluation.lineup import RECORDINGS, pick_items
+    from preftts.evaluation.rating import panel
+    from preftts.evaluation.rating.endpoints import Endpoint
+    from preftts.evaluation.rating.table import RATINGS_FOLDER, ratings_summary
+    from preftts.evaluation.table_files import write_table
+
+    endpoint, folder = Endpoint(rater, base_url), experiment / RATINGS_FOLDER
+    items, names = _lineup(source, folders or [], experiment)
+    systems = list(dict.fromkeys(system or (name for name in names if name != RECORDINGS)))
+    if len(picked := pick_items(items, systems, prompts)) < 2:
+        raise InputError("ratings need at least two prompts")
+    requests = panel.plan_requests(picked, systems, endpoint, folder / ".answers")
+    waiting = panel.unanswered(requests)
+    print(
+        f"{len(waiting)} requests to {endpoint.url}, each with {len(systems)} clips; "
+        f"{len(requests) - len(waiting)} more are answered already.",
+        file=sys.stderr,
+    )
+    if waiting and not send:
+        print("Nothing was sent: add --send.", file=sys.stderr)
+        return
+    if waiting:
+        panel.send(waiting, endpoint.connect())
+    out = folder / Path(source).resolve().stem
+    write_table(out, "ratings", ratings_summary(requests, systems, rater))
+    print((out / "ratings.md").read_text("utf-8"))
+
+
+def _lineup(
+    source: str, folders: Sequence[str], experiment: Path
+) -> tuple[list["Item"], list[str]]:
+    """The prompts with their clips, and the systems."""
+    if folders or not source.isidentifier() or Path(source).is_file():
+        from preftts.evaluation.systems import lineup, read_systems
+
+        systems = read_systems(Path(source), folders)
+        return lineup(systems), list(systems)
+    with options.inside(experiment):
+        from preftts.pipeline.reporting import built_lineup
+
+        return built_lineup(source)

@@ -1,0 +1,35 @@
+"""Any manifest as JSON Lines whose every clip is a file of its own."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from tqdm import tqdm
+
+from preftts.data.json_lines import encode_rows
+from preftts.data.manifest import audio_sources
+from preftts.data.recordings import read_recording
+from preftts.data.records import Utterance
+from preftts.data.sources import Source
+from preftts.files import write_atomically, write_if_changed
+from preftts.hashing import digest
+
+
+def write_manifest(utterances: Sequence[Utterance], out: Path) -> None:
+    rows, folder = [], out.parent.resolve()
+    for row in tqdm(utterances, "writing", unit="row", disable=None, leave=False):
+        files = {
+            field: _extracted(source, row.where, out) if source.part else source.file
+            for field, source in audio_sources(row).items()
+        }
+        paths = {f: os.path.relpath(p.parent.resolve() / p.name, folder) for f, p in files.items()}
+        rows.append(row.row | {"id": row.prompt.id} | paths)
+    write_atomically(out, encode_rows(rows))
+
+
+def _extracted(source: Source, where: str, out: Path) -> Path:
+    """Named by a digest, since an id could lead out of the folder."""
+    name = digest([str(source.file.resolve()), source.part])[:20]
+    path = out.with_suffix(".audio") / name[:2] / f"{name}.flac"
+    write_if_changed(path, read_recording(source, where).to_flac())
+    return path

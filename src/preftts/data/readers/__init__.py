@@ -1,0 +1,1 @@
+"""One reader for each manifest format. All give rows with our field names."""

@@ -1,0 +1,1 @@
+"""Blind A/B/Tie tests in the browser."""

@@ -1,0 +1,1 @@
+"""Ratings of non-verbal speech by a language model that hears audio."""

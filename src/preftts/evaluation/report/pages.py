@@ -1,0 +1,122 @@
+"""Writing the report. All that users wrote goes through Jinja's escaping."""
+
+import shutil
+import tempfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from preftts.errors import InputError
+from preftts.evaluation import render
+from preftts.evaluation.listening.results import Results
+from preftts.evaluation.report import figures
+from preftts.evaluation.report.examples import PLOT_HEIGHT, Sounds, examples, rivals
+from preftts.evaluation.report.records import Comparison
+from preftts.evaluation.tables import Summary, gain_sign
+from preftts.scoring.registry import METRICS
+
+WEB = Path(__file__).parents[1] / "web"
+ASSETS, SIGN = "assets", "report.js"
+JUDGES = "Listeners and raters"
+
+
+def check_report_folder(folder: Path) -> None:
+    """An earlier report is replaced, and nothing else is."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file, and a report is a folder")
+    if not (folder / ASSETS / SIGN).exists() and any(folder.glob("[!.]*")):
+        raise InputError(f"{folder} holds other files than a report: name a new or empty folder")
+
+
+def write_report(
+    comparisons: Iterable[Comparison],
+    folder: Path,
+    tests: Mapping[str, Results] | None = None,
+    ratings: Mapping[str, Summary] | None = None,
+) -> Path:
+    """Returns its first page."""
+    check_report_folder(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".") as scratch:
+        (assets := Path(scratch) / ASSETS).mkdir()
+        for name in ("style.css", SIGN):
+            shutil.copyfile(WEB / name, assets / name)
+        sounds = Sounds(assets)
+        pages = {c.name: ("comparison.html", _contents(c, assets, sounds)) for c in comparisons}
+        if tests or ratings:
+            pages[JUDGES] = ("judges.html", {"tests": tests or {}, "ratings": ratings or {}})
+        files = {name: f"page-{n + 1}.html" if n else "index.html" for n, name in enumerate(pages)}
+        environment = _environment()
+        for name, (template, contents) in pages.items():
+            text = environment.get_template(template).render(contents, page=name, files=files)
+            (Path(scratch) / files[name]).write_text(text, "utf-8")
+        for old in folder.glob("page-*.html"):
+            old.unlink()
+        if (folder / ASSETS).exists():
+            (folder / ASSETS).rename(Path(scratch) / "replaced")
+        for name in (ASSETS, *files.values()):
+            (Path(scratch) / name).replace(folder / name)
+    return folder / "index.html"
+
+
+def _contents(comparison: Comparison, assets: Path, sounds: Sounds) -> dict[str, Any]:
+    def saved(kind: str, panels: Iterable[figures.Panel]) -> dict[str, str]:
+        files = {}
+        for number, (caption, figure) in enumerate(panels):
+            files[caption] = f"{comparison.name}.{kind}{number}.svg"
+            figures.save(figure, assets / files[caption])
+        return files
+
+    if comparison.figure:
+        (assets / f"{comparison.name}.png").write_bytes(comparison.figure)
+    clips = _clips(comparison)
+    (assets / f"{comparison.name}.csv").write_text(render.csv_text(clips), "utf-8-sig")
+    return {
+        "c": comparison,
+        "colours": figures.colours(comparison),
+        "curves": saved("curve", figures.training_panels(comparison)),
+        "distributions": saved("scores", figures.distribution_panels(comparison)),
+        "correlations": _correlations(comparison, clips),
+        "rivals": rivals(comparison),
+        "examples": examples(comparison, sounds),
+    }
+
+
+def _clips(comparison: Comparison) -> pd.DataFrame:
+    texts = {item.prompt.id: item.prompt.text for item in comparison.items}
+    clips = pd.concat(frame.assign(system=system) for system, frame in comparison.scores.items())
+    columns = ["system", "prompt_id", "id", "text", "transcript", *comparison.metrics, "broken"]
+    return clips.assign(text=clips["prompt_id"].map(texts))[columns].reset_index(drop=True)
+
+
+def _correlations(comparison: Comparison, clips: pd.DataFrame) -> pd.DataFrame:
+    """Between the ranks of a prompt's clips, signed so that a positive value is agreement."""
+    frame = clips if comparison.pool is None else comparison.pool
+    metrics = [m for m in dict.fromkeys([*comparison.metrics, *METRICS]) if m in frame]
+    if comparison.pool is not None:
+        metrics = [m for m in metrics if m not in ("wer", "pinyin_cer") or m in comparison.metrics]
+    values = frame[metrics].astype(float).dropna(axis="columns", how="all")
+    by_prompt = (values * list(map(gain_sign, values))).groupby(frame["prompt_id"])
+    ranks = by_prompt.rank()
+    return (ranks - ranks.groupby(frame["prompt_id"]).transform("mean")).corr()
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(WEB),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(
+        title=render.title,
+        number=render.number,
+        p_value=render.p_value,
+        gain_sign=gain_sign,
+        plot_height=PLOT_HEIGHT,
+    )
+    return environment

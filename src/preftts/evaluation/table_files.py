@@ -1,0 +1,44 @@
+"""One table in every format."""
+
+import json
+from pathlib import Path
+
+from pydantic import TypeAdapter
+from pydantic_core import to_json
+
+from preftts.errors import InputError
+from preftts.evaluation import render
+from preftts.evaluation.papers import PaperTable
+from preftts.evaluation.tables import Summary
+from preftts.files import write_atomically
+
+SUMMARY = "_summary.json"  # no table's name starts so
+FORMAT = 1
+
+
+def write_table(
+    folder: Path,
+    name: str,
+    summary: Summary,
+    paper: PaperTable | None = None,
+    tags: render.TagsByArm | None = None,
+) -> None:
+    table = summary.table
+    files = {
+        f"{name}.json": render.as_json(table),
+        f"{name}.csv": render.as_csv(table, paper),
+        f"{name}.md": render.as_markdown(summary, name, paper, tags or {}),
+        f"{name}.tex": render.as_latex(table),
+        SUMMARY: to_json({"format": FORMAT, **vars(summary)}).decode(),
+    }
+    if tags:
+        files[f"{name}.tags.csv"] = render.tags_as_csv(tags)
+    for file, text in files.items():
+        write_atomically(folder / file, text.encode())
+
+
+def read_summary(folder: Path) -> Summary:
+    stored = json.loads((folder / SUMMARY).read_bytes())
+    if stored["format"] != FORMAT:
+        raise InputError(f"{folder} was written by a later preftts: upgrade to read it")
+    return TypeAdapter(Summary).validate_python(stored)

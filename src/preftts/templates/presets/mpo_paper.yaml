@@ -1,0 +1,1 @@
+../../../../experiments/mpo_paper/params.yaml

@@ -1,0 +1,1 @@
+../../../../experiments/nv_paper/params.yaml

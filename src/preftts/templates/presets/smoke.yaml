@@ -1,0 +1,1 @@
+../../../../experiments/smoke/params.yaml

@@ -1,0 +1,47 @@
+import pytest
+import torch
+from builders import preftts
+from toy import Experiment
+
+from preftts.errors import InputError
+from preftts.pipeline.config_file import load_config
+from preftts.pipeline.scaffold import create_experiment
+from preftts.pipeline.templates import PRESETS
+from preftts.weights import read_state
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_every_preset_is_valid_with_a_users_manifest(tmp_path, preset):
+    (manifest := tmp_path / "my: data #1.csv").touch()
+    tables = create_experiment(tmp_path / "new", preset, manifest, None, git=False, dvc=False)
+    config = load_config(tmp_path / "new" / "params.yaml")
+    assert config.data.manifest == manifest
+    assert tables == [name for study in config.all_studies for name in study.tables]
+
+
+def test_nothing_is_replaced(tmp_path):
+    (tmp_path / "Snakefile").write_text("mine")
+    assert "Snakefile exists already" in preftts("init", tmp_path).stderr
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+@pytest.mark.parametrize("options", [["--dvc"], ["--dvc", "--git"]])
+def test_dvc_works_with_and_without_git(tmp_path, options):
+    assert preftts("init", tmp_path, "--preset", "smoke", *options).returncode == 0
+    assert (tmp_path / ".git").exists() == ("--git" in options)
+    assert "snakemake --cores all all" in Experiment(tmp_path).run("dvc repro --dry")
+
+
+class Trap:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return open, (str(self.path), "w")
+
+
+def test_a_checkpoint_runs_no_code(tmp_path):
+    torch.save({"weight": Trap(tmp_path / "ran")}, tmp_path / "llm.pt")
+    with pytest.raises(InputError, match="cannot be read as weights"):
+        read_state(tmp_path / "llm.pt")
+    assert not (tmp_path / "ran").exists()
