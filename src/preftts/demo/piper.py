@@ -10,7 +10,6 @@ from huggingface_hub import hf_hub_download
 from piper import PiperConfig, PiperVoice, SynthesisConfig
 
 from preftts.data.audio import Waveform
-from preftts.demo.planar import with_planar_convolutions
 
 REPOSITORY = "rhasspy/piper-voices"
 PEAK = 0.7  # Piper normalises to full scale, which would clip after resampling
@@ -27,8 +26,9 @@ def speak(voice: str, texts: Sequence[str], seed: int, threads: int) -> Iterator
     options.intra_op_num_threads = threads
     # The voice draws its noise inside the graph, which reads the seed when it is loaded.
     onnxruntime.set_seed(seed % 2**31)
-    graph = with_planar_convolutions(hf_hub_download(REPOSITORY, model))
-    session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(
+        hf_hub_download(REPOSITORY, model), options, providers=["CPUExecutionProvider"]
+    )
     speaker = PiperVoice(session=session, config=PiperConfig.from_dict(config))
     for text in texts:
         chunks = speaker.synthesize(text, STYLE)
