@@ -32,7 +32,7 @@ def built(node: Node) -> Path:
 
 
 def demo_model() -> LlamaSpeechLM:
-    sft = demo().graphs[FIRST_STUDY].start
+    sft = demo().graph(FIRST_STUDY).start
     return LlamaSpeechLM.load(checkpoint_folder(built(sft.node), sft.unit, sft.count))
 
 

@@ -19,6 +19,12 @@ def test_every_preset_is_valid_with_a_users_manifest(tmp_path, preset):
     assert tables == [name for study in config.all_studies for name in study.tables]
 
 
+def test_a_repositorys_own_ignore_rules_stay(tmp_path):
+    (tmp_path / ".gitignore").write_text("/data/")
+    create_experiment(tmp_path, "smoke", None, None, git=False, dvc=False)
+    assert {"/data/", "**/results/store/"} < set((tmp_path / ".gitignore").read_text().split())
+
+
 def test_nothing_is_replaced(tmp_path):
     (tmp_path / "Snakefile").write_text("mine")
     assert "Snakefile exists already" in preftts("init", tmp_path).stderr

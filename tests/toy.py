@@ -50,11 +50,8 @@ def _tagged(row, folder):
 def make_plan():
     """The plan for every target of the experiment in the current folder."""
     experiment = planning.Experiment.here()
-    return plan.make_plan(experiment, experiment.nodes.values())
-
-
-def tables_of(planned):
-    return {name: planned.experiment.table(name) for name in planned.experiment.table_names}
+    tables = map(experiment.table, experiment.table_names)
+    return plan.make_plan(experiment, [*tables, *experiment.nodes.values()])
 
 
 class Experiment:

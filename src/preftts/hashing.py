@@ -4,10 +4,12 @@ import hashlib
 import json
 from pathlib import Path
 
+_ENCODER = json.JSONEncoder(sort_keys=True)
+
 
 def digest(value: object) -> str:
     """SHA-256 of a JSON value, whatever the order of its keys."""
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+    return hashlib.sha256(_ENCODER.encode(value).encode()).hexdigest()
 
 
 def file_digest(path: Path) -> str:

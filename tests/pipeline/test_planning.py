@@ -5,12 +5,13 @@ import sys
 
 import pytest
 from builders import read_jsonl, write_jsonl
-from toy import ROOT, Experiment, make_plan, tables_of
+from toy import ROOT, Experiment, make_plan
 
 from preftts.errors import InputError
 from preftts.pipeline import catalogue
 from preftts.pipeline.config_file import load_config
 from preftts.pipeline.nodes import ancestry
+from preftts.pipeline.targets import Targets
 
 
 @pytest.fixture
@@ -20,7 +21,7 @@ def experiment(tmp_path, monkeypatch):
 
 
 def new_stages(before):
-    needed = ancestry(tables_of(make_plan()).values())
+    needed = ancestry(make_plan().experiment.tables.values())
     return {node.stage for name, node in needed.items() if name not in before.nodes}
 
 
@@ -109,11 +110,26 @@ def test_what_needs_recordings_is_named_before_any_job(experiment, tmp_path):
     manifest = tmp_path / "data" / "manifest.jsonl"
     rows = read_jsonl(manifest)
     write_jsonl(manifest, rows[:14] + [row | {"audio": None} for row in rows[14:]])
-    with pytest.raises(InputError) as caught:
-        make_plan()
-    assert "tables.table2: f0_rmse needs recordings" in str(caught.value)
-    assert "arms.mpo: sim needs recordings" in str(caught.value)
-    assert "cer needs" not in str(caught.value)
+    experiment.set("arms.combined.pairs.metrics", ["cer"])
+    experiment.set("tables.table3", {"arms": ["sft", "mpo"], "metrics": ["cer"]})
+    targets = Targets({})
+    assert list(targets.experiment.tables) == ["table1"]
+    assert targets.markers("table1", [])
+    for name, message in (("table2", "tables.table2: sim"), ("table3", "arms.mpo: sim")):
+        with pytest.raises(InputError, match=f"{message} needs audio"):
+            targets.markers(name, [])
+
+
+def test_a_tenth_more_prompts_is_about_a_tenth_more_work(experiment, tmp_path):
+    manifest = tmp_path / "data" / "manifest.jsonl"
+    rows = read_jsonl(manifest)
+    more = [rows[14] | {"id": f"new{n}", "text": f"a {n}"} for n in range(1100)]
+    write_jsonl(manifest, rows + more[:1000])
+    before = make_plan().nodes
+    write_jsonl(manifest, rows + more)
+    new = [node.stage for name, node in make_plan().nodes.items() if name not in before]
+    for stage in ("sample", "decode", "transcribe", "embed", "pitch"):
+        assert 0.07 < new.count(stage) / sum(n.stage == stage for n in before.values()) < 0.15
 
 
 def test_a_record_cannot_name_a_file_outside_its_folder(experiment):

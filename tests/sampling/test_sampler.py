@@ -8,7 +8,7 @@ from preftts.data.records import Prompt
 from preftts.errors import InputError
 from preftts.evaluation.statistics import sign_flip_p
 from preftts.sampling.decoder import Decoder
-from preftts.sampling.rules import choose, redraw_repeats
+from preftts.sampling.rules import choose, redraw_repeats, top_k
 from preftts.sampling.sampler import sample
 from preftts.sampling.settings import Sampling
 
@@ -148,3 +148,12 @@ def test_two_seeds_of_one_checkpoint_are_seldom_called_different():
         sign_flip_p(a - b) < 0.05 for a, b in zip(lengths[::2], lengths[1::2], strict=True)
     )
     assert claims <= 3  # of 20, where chance gives 1
+
+
+@pytest.mark.parametrize("levels", [3, 10**6])
+def test_top_k_is_torchs_with_and_without_ties(levels):
+    logits = torch.randint(levels, (7, 40), generator=torch.manual_seed(0)).float()
+    values, classes = top_k(logits, 5)
+    assert values.equal(logits.topk(5).values)
+    assert logits.gather(1, classes).equal(values)
+    assert all(len(set(row)) == 5 for row in classes.tolist())

@@ -1,6 +1,9 @@
+import copy
+
 import librosa
 import numpy as np
 import pytest
+import torch
 from builders import RATE, read_jsonl, silence, vowels
 
 import preftts
@@ -8,8 +11,10 @@ from preftts.data.audio import Waveform, read_audio
 from preftts.data.records import Prompt
 from preftts.data.spectra import mel_power
 from preftts.errors import InputError
+from preftts.models.layers import has_bfloat16
 from preftts.scoring import metrics
 from preftts.scoring.pitch import Contour, f0_rmse, track_pitch
+from preftts.scoring.precision import lower_precision
 from preftts.scoring.registry import METRICS, load_recogniser, load_speaker_encoder
 from preftts.text.error_rates import Counting
 
@@ -58,7 +63,7 @@ def test_batched_embeddings_match_resemblyzer_clip_by_clip(encoder, recordings):
 
     clips = [waveform for waveform, _ in recordings[:3]]
     for clip, embedding in zip(clips, encoder.embed(clips), strict=True):
-        expected = encoder.encoder.embed_utterance(preprocess_wav(clip.samples, clip.rate))
+        expected = encoder.model.embed_utterance(preprocess_wav(clip.samples, clip.rate))
         np.testing.assert_allclose(embedding, expected, atol=1e-3)
 
 
@@ -70,6 +75,22 @@ def test_recognisers_hear_real_speech_whatever_the_batch(name, recordings):
     batch = metrics.transcribe(recogniser, [long, silence(1), short, click], ["en"] * 4)
     assert batch[1:3] == ["", *recogniser.transcribe([short], ["en"])]
     assert preftts.cer(text, batch[2]) < 0.15
+
+
+@pytest.mark.parametrize("name", [WAV2VEC, WHISPER, "resemblyzer"])
+def test_bfloat16_barely_moves_a_score(name, recordings):
+    if not has_bfloat16("cpu"):
+        pytest.skip("this processor has no bfloat16")
+    clip, _ = recordings[1]
+    scorer = (load_recogniser if ":" in name else load_speaker_encoder)(name, "cpu")
+    plain = copy.deepcopy(scorer)
+    lower_precision(scorer, "bfloat16", "cpu")
+    assert next(scorer.model.parameters()).dtype == torch.bfloat16
+    if ":" in name:
+        assert preftts.cer(*(s.transcribe([clip], ["en"])[0] for s in (plain, scorer))) < 0.05
+    else:
+        scores = [np.dot(*s.embed([clip, recordings[7][0]])) for s in (plain, scorer)]
+        assert scores[1] == pytest.approx(scores[0], abs=0.005)
 
 
 def test_whisper_hears_past_thirty_seconds(recordings):

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import stage_outputs
 from builders import read_jsonl, write_jsonl
-from toy import Experiment, make_plan, tables_of
+from toy import Experiment, make_plan
 
 from preftts.errors import InputError
 from preftts.pipeline import formats
@@ -42,7 +42,7 @@ def test_the_judge_of_words_hears_only_the_shards_whose_words_count(experiment):
     experiment.set("studies.nv.tables.epochs.metrics", ["pcer", "cer"])
     experiment.set("studies.nv.tables.epochs.shards", {"cer": 1})
     plan = make_plan()
-    first, *rest = tables_of(plan)["epochs"].inputs["scores:base"]
+    first, *rest = plan.experiment.tables["epochs"].inputs["scores:base"]
     assert rest
     assert all("tagged" not in scores.inputs for scores in rest)
     models = [

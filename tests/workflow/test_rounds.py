@@ -10,7 +10,7 @@ import torch
 from builders import read_jsonl, write_jsonl
 from safetensors.torch import load_file
 from tensorboardX.proto.event_pb2 import Event
-from toy import Experiment, make_plan, tables_of
+from toy import Experiment, make_plan
 
 from preftts.pipeline.reporting import built_lineup
 
@@ -99,7 +99,7 @@ def test_tensorboard_gets_every_step(finished, runs):
 
 
 def test_the_report_shows_the_built_tables_and_builds_no_other(finished, runs, browser):
-    assert not folder(finished, tables_of(make_plan())["unbuilt"]).exists()
+    assert not folder(finished, make_plan().experiment.tables["unbuilt"]).exists()
     page = browser.new_page(offline=True)
     page.goto((finished.folder / "results" / "report" / "index.html").as_uri())
     assert page.locator("nav a").all_inner_texts() == ["rounds", "others"]

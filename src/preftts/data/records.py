@@ -9,7 +9,6 @@ from preftts.data.sources import Source
 Split = Literal["train", "preference", "dev", "test"]
 SPLITS: tuple[Split, ...] = get_args(Split)
 HELD_OUT: tuple[Split, ...] = ("dev", "test")
-INSTRUCTION_END = "<|endofprompt|>"  # what stands before it conditions the model, and is not said
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from preftts.data.records import INSTRUCTION_END, Utterance
+from preftts.data.records import Utterance
 from preftts.data.splits import spoken_text
 from preftts.errors import raise_problems
 from preftts.hashing import seed_for
+from preftts.text.tags import INSTRUCTION_END
 
 
 def speaker_donors(

@@ -26,7 +26,14 @@ def read_systems(manifest: Path, folders: Sequence[str], baseline: str | None = 
     found = _from_folders(rows, folders) if folders else _from_field(rows)
     if baseline not in (None, *found):
         raise InputError(f"the baseline {baseline!r} is none of the systems {', '.join(found)}")
-    raise_problems(list(_mismatches(found)))
+    missing = {
+        f"{row.where}: {source} does not exist": None
+        for own in found.values()
+        for row in own
+        for source in audio_sources(row).values()
+        if not source.exists()
+    }
+    raise_problems([*_mismatches(found), *missing])
     order = sorted(found, key=lambda system: system != baseline)
     return {system: [_with_own_id(row, system) for row in found[system]] for system in order}
 

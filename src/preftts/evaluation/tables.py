@@ -53,6 +53,11 @@ def gain_sign(metric: str) -> int:
     return -1 if metric in (*RATES, "f0_rmse", "broken") else 1
 
 
+def measured(scores: pd.DataFrame, metrics: Sequence[str]) -> list[str]:
+    """Those that enough prompts have, as texts without recordings may not."""
+    return [m for m in metrics if scores.dropna(subset=m)["prompt_id"].nunique() >= MIN_PROMPTS]
+
+
 def build_table(
     scores: Mapping[str, pd.DataFrame],
     metrics: Sequence[str],

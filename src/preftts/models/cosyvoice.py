@@ -11,13 +11,14 @@ from torch import Tensor, nn
 from transformers import AutoTokenizer, Qwen2Config, Qwen2ForCausalLM
 from transformers.initialization import no_init_weights
 
-from preftts.data.records import INSTRUCTION_END, Prompt
+from preftts.data.records import Prompt
 from preftts.errors import InputError
 from preftts.models import cosyvoice_tokens
 from preftts.models.descriptions import copy_descriptions
 from preftts.models.protocols import SpeechLM
 from preftts.models.registry import parse_options
 from preftts.models.text_tokens import add_tokens, is_one_token, tags_of
+from preftts.text.tags import INSTRUCTION_END
 from preftts.weights import fetch, load_weights, part_from_pretrained, read_state
 
 WEIGHTS, QWEN = "llm.pt", "CosyVoice-BlankEN"

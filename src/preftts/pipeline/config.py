@@ -301,10 +301,6 @@ class Study(Section):
         """The rows of a table that a model speaks."""
         return [*(["base"] if self.base else []), "sft", "pretrained", *self.arms]
 
-    @property
-    def listed_arms(self) -> list[str]:
-        return [arm for arm in self.arms if any(arm in t.arms for t in self.tables.values())]
-
     def split_of(self, table: TableConfig) -> str:
         return table.split or self.evaluation.split
 

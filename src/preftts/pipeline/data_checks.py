@@ -10,8 +10,6 @@ from preftts.pipeline.shards import Shards
 from preftts.scoring.registry import DECLARE_TAGS, recognisable_tags
 from preftts.text.tags import Tags, find_tags, plain_tags, respell
 
-NEED_RECORDINGS = ("f0_rmse", "recording", "recordings", "resynthesis")
-
 
 def data_problems(foundation: Foundation, study: Study, shards: Shards) -> Iterator[str]:
     model = foundation.config.model
@@ -21,7 +19,12 @@ def data_problems(foundation: Foundation, study: Study, shards: Shards) -> Itera
         yield from _unheard_speakers(_rows(foundation.shards, model.pretrain.splits), study, shards)
     if shards is not foundation.shards and (study.data.manifest or foundation.config.data.manifest):
         yield from _leaks(_trained_on(foundation), _rows(shards, HELD_OUT))
-    yield from _missing_recordings(foundation, study, shards)
+    if study.data.manifest and study.preference_hours:
+        yield from (
+            f"{row.where}: audio is missing, which preference_hours needs"
+            for row in _rows(shards, ["preference"])
+            if not row.recording
+        )
     if not study.uses_tags:
         return
     uses = _first_uses(_rows(shards, SPLITS), study.spelling)
@@ -78,38 +81,6 @@ def _unheard_speakers(pretraining: list[Utterance], study: Study, shards: Shards
         for speaker, row in {row.prompt.speaker: row for row in _rows(shards, SPLITS)}.items()
         if speaker not in heard
     ]
-
-
-def _missing_recordings(foundation: Foundation, study: Study, shards: Shards) -> Iterator[str]:
-    """Texts alone serve every signal that needs no recording. This names those that do."""
-    if not study.data.manifest:
-        return
-
-    def lacking(split: str, needs: Collection[str]) -> list[str]:
-        rows = _rows(shards, [split])
-        recorded = any(row.recording for row in rows)
-        voiced = recorded or foundation.config.model.takes_voices
-        voiced = voiced or any(row.prompt_audio for row in rows)
-        return [
-            f"{need} needs recordings, but no row of the {split} split has audio"
-            for need in needs
-            if rows and (not voiced if need == "sim" else need in NEED_RECORDINGS and not recorded)
-        ]
-
-    for name, table in study.tables.items():
-        faults = lacking(study.split_of(table), [*table.metrics, *table.arms])
-        yield from (f"params.yaml: tables.{name}: {fault}" for fault in faults)
-    for name, arm in study.arms.items():
-        faults = lacking("preference", [*arm.pairs.metrics, *arm.pairs.origins])
-        yield from (f"params.yaml: arms.{name}: {fault}" for fault in faults)
-    if study.preference_hours:
-        yield from (
-            f"{row.where}: audio is missing, which preference_hours needs"
-            for row in _rows(shards, ["preference"])
-            if not row.recording
-        )
-    if study.base and not any(row.recording for row in _rows(shards, study.base.splits)):
-        yield "params.yaml: base needs recordings, but no row of its splits has audio"
 
 
 def _leaks(training: list[Utterance], held_out: list[Utterance]) -> list[str]:

@@ -1,14 +1,14 @@
 """An experiment's settings and graphs. Nothing here writes a job."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 from preftts.errors import InputError, raise_problems
 from preftts.pipeline.choices import choice_node
-from preftts.pipeline.config import NOTE_TARGETS, Config
+from preftts.pipeline.config import NOTE_TARGETS, Config, Study
 from preftts.pipeline.config_file import load_config
 from preftts.pipeline.data_checks import data_problems
 from preftts.pipeline.digests import FileDigests
@@ -31,26 +31,50 @@ class Experiment:
     store: Store
     weights: WeightIds
     foundation: Foundation
-    graphs: dict[str, Graph]  # by study
+    planner: Planner
+    _graphs: dict[str, Graph] = field(default_factory=dict)
+
+    @property
+    def studies(self) -> dict[str, Study]:
+        return {FIRST_STUDY: self.config, **self.config.studies}
+
+    def graph(self, name: str) -> Graph:
+        """A further study's data is read only when something of it is wanted."""
+        if name not in self._graphs:
+            study, shards = self.studies[name], self.foundation.shards
+            if study.data != self.config.data:
+                shards = self.planner.shards(study.data, RESULTS / f"data.{name}.lock")
+            raise_problems(list(data_problems(self.foundation, study, shards)))
+            self._graphs[name] = Graph(self.foundation, study, shards)
+        return self._graphs[name]
+
+    @property
+    def graphs(self) -> dict[str, Graph]:
+        return {name: self.graph(name) for name in self.studies}
 
     @property
     def table_names(self) -> list[str]:
-        return [name for graph in self.graphs.values() for name in graph.study.tables]
+        return [name for study in self.studies.values() for name in study.tables]
+
+    @property
+    def tables(self) -> dict[str, Node]:
+        """Those that the data allow."""
+        return {name: node for graph in self.graphs.values() for name, node in graph.tables.items()}
 
     def graph_of(self, table: str) -> Graph:
-        return next(graph for graph in self.graphs.values() if table in graph.study.tables)
+        return self.graph(next(name for name, s in self.studies.items() if table in s.tables))
 
     def table(self, name: str) -> Node:
         return self.graph_of(name).table(name)
 
     def notes(self, target: str) -> dict[str, Node]:
         """The nodes of one of `NOTE_TARGETS`, by their study or arm."""
-        active = {n: g for n, g in self.graphs.items() if g.study.tables and g.shards["preference"]}
+        active = {n: g for n, g in self.graphs.items() if g.shards["preference"] and g.tables}
         if target == "checkpoints":
             return {
                 f"{name}.{arm}": choice_node(graph, arm)
                 for name, graph in active.items()
-                for arm in graph.study.listed_arms
+                for arm in graph.listed_arms
                 if graph.shards["dev"]
             }
         make = preflight_node if target == "preflight" else pilot_node
@@ -60,7 +84,7 @@ class Experiment:
     def nodes(self) -> dict[str, Node]:
         """All that any target needs."""
         notes = [node for target in NOTE_TARGETS for node in self.notes(target).values()]
-        return ancestry([*notes, *map(self.table, self.table_names)])
+        return ancestry([*notes, *self.tables.values()])
 
     def record(self, node: Node) -> Record | None:
         """Its record, if it is finished here or has been pulled."""
@@ -83,16 +107,6 @@ class Experiment:
         weights, planner = WeightIds(store, digests), Planner(config, digests)
         shards = planner.shards(config.data, RESULTS / "data.lock")
         foundation = Foundation(config, shards, weights)
-        graphs = {FIRST_STUDY: Graph(foundation, config, shards)}
-        for name, study in config.studies.items():
-            lock = RESULTS / f"data.{name}.lock"
-            own = shards if study.data == config.data else planner.shards(study.data, lock)
-            graphs[name] = Graph(foundation, study, own)
-        raise_problems(
-            [
-                p
-                for graph in graphs.values()
-                for p in data_problems(foundation, graph.study, graph.shards)
-            ]
-        )
-        return cls(config, store, weights, foundation, graphs)
+        experiment = cls(config, store, weights, foundation, planner)
+        experiment.graph(FIRST_STUDY)  # so that faults in the data show at once
+        return experiment

@@ -1,6 +1,7 @@
 """One study as a graph: from its starting model to the node of each table."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
@@ -10,7 +11,7 @@ from preftts.pipeline.foundation import Checkpoint, Foundation, Inputs
 from preftts.pipeline.measurements import Measurements
 from preftts.pipeline.nodes import Node
 from preftts.pipeline.origins import role
-from preftts.pipeline.shards import Shard, Shards, shards_of
+from preftts.pipeline.shards import MissingDataError, Shard, Shards, require_audio, shards_of
 from preftts.preference.records import MPO_AXES, STRATEGY_PLUGINS, Origin
 from preftts.sampling.settings import Sampling
 from preftts.text.error_rates import RATES, TAG_RATES, Rule
@@ -32,6 +33,20 @@ class Graph:
         self.measurements = Measurements(foundation, study, shards)
         self.table = cache(self._table)
         self.train = cache(self._train)
+
+    @cached_property
+    def tables(self) -> dict[str, Node]:
+        """Those that the data allow."""
+        tables = {}
+        for name in self.study.tables:
+            with suppress(MissingDataError):
+                tables[name] = self.table(name)
+        return tables
+
+    @property
+    def listed_arms(self) -> list[str]:
+        listed = {arm for name in self.tables for arm in self.study.tables[name].arms}
+        return [arm for arm in self.study.arms if arm in listed]
 
     def _table(self, name: str) -> Node:
         arms, table = self.study.arms, self.study.tables[name]
@@ -56,6 +71,7 @@ class Graph:
             "pairs": {arm: arms[arm].pairs for arm in trained},
         }
         held_out = self.held_out(table)
+        require_audio(held_out, f"tables.{name}", [*table.metrics, *table.arms])
         inputs = {
             f"scores:{row}": [
                 self.judge(shard, table.metrics_on(number), table.rule, row, model)
@@ -173,6 +189,7 @@ class Graph:
 
     def _train(self, name: str) -> Node:
         arm, shards, round_ = self.study.arms[name], self.prompts_of(name), self.round_of(name)
+        require_audio(shards, f"arms.{name}", [*arm.pairs.metrics, *arm.pairs.origins])
         pairing = {"rule": arm.pairs, "min_sets": arm.min_sets, "candidates": arm.candidates}
         if arm.pairs.is_plugin:
             pairing["plugin"] = STRATEGY_PLUGINS.identity(arm.pairs.strategy)

@@ -47,11 +47,11 @@ def preflight_node(graph: Graph, name: str) -> Node:
 
 def pilot_node(graph: Graph, name: str) -> Node:
     study, shards = graph.study, _first_prompts(graph)
-    table = max(study.tables.values(), key=lambda table: len(table.metrics))
+    table = max((study.tables[name] for name in graph.tables), key=lambda t: len(t.metrics))
     judged = [
         graph.judge(shard, table.metrics, table.rule, "pilot", graph.start) for shard in shards
     ]
-    arms, first = study.listed_arms, Round(graph.start, study.candidates)
+    arms, first = graph.listed_arms, Round(graph.start, study.candidates)
     inputs = {"judged": judged, "prompts": [graph.spoken(shard) for shard in shards]}
     pool = []
     for arm in arms:
@@ -61,11 +61,10 @@ def pilot_node(graph: Graph, name: str) -> Node:
         pool += [node for nodes in scores.values() for node in nodes]
     codes = [graph.pool(shard, "synthetic", first) for shard in shards]
     pool += [graph.reference(shard, "synthetic", first) for shard in shards]
-    planned = ancestry(map(graph.table, study.tables)).values()
+    planned = ancestry(graph.tables.values()).values()
     evaluations = [n for n in planned if n.params.get("sampling") is study.evaluation.sampling]
     # A later round's candidates are taken to cost what the first's do.
     pools = {node.id: node for arm in arms for node in graph.train(arm).inputs["codes"]}
-
     inputs |= graph.start.inputs | {
         "codes": codes,
         "pool_work": _work_on(shards, pool),

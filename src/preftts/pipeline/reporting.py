@@ -1,7 +1,7 @@
 """What the store holds about a table, as the values that reports, listeners and raters take."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -73,7 +73,6 @@ def _lineup(contents: TableContents) -> list[Item]:
 def _comparison(contents: TableContents) -> Comparison:
     graph, (folder,) = contents.graph, _folders(contents, [contents.node])
     runs = {arm: graph.train(arm) for arm in contents.config.arms if arm in graph.study.arms}
-    pools = [run.inputs["sets"][0].inputs["scores"][:POOL_SHARDS] for run in runs.values()]
     figure = folder / f"{contents.name}.png"
     return Comparison(
         contents.name,
@@ -83,8 +82,17 @@ def _comparison(contents: TableContents) -> Comparison:
         PAPER_TABLES.get(contents.config.paper or ""),
         figure.read_bytes() if figure.exists() else None,
         {arm: found for arm, run in runs.items() if (found := _training(contents, arm, run))},
-        _scores(contents, max(pools, key=lambda nodes: len(nodes[0].inputs))) if pools else None,
+        _pool(contents, runs),
     )
+
+
+def _pool(contents: TableContents, runs: Mapping[str, Node]) -> pd.DataFrame | None:
+    """The candidates of the arm with the most axes, on those axes."""
+    goals = {arm: contents.graph.study.arms[arm].pairs.goals for arm in runs}
+    if not (arm := max(goals, key=lambda name: len(goals[name]), default=None)):
+        return None
+    scores = _scores(contents, runs[arm].inputs["sets"][0].inputs["scores"][:POOL_SHARDS])
+    return scores.filter(["prompt_id", *goals[arm]]) if len(scores) else None
 
 
 def _training(contents: TableContents, name: str, run: Node) -> Training | None:

@@ -37,7 +37,7 @@ def create_experiment(
             params.pop("studies", None)  # they speak a corpus of their own
     studies = [params, *params.get("studies", {}).values()]
     tables = [name for study in studies for name in study["tables"]]
-    files = {"params.yaml": _yaml(params), "Snakefile": SNAKEFILE, ".gitignore": _read("gitignore")}
+    files = {"params.yaml": _yaml(params), "Snakefile": SNAKEFILE}
     for name in ("profiles/default/config.yaml", "profiles/slurm/config.yaml"):
         files[name] = _read(name)
     if dvc:
@@ -53,6 +53,8 @@ def create_experiment(
         _run(folder, sys.executable, "-m", "dvc", "init", "--quiet", *["--no-scm"] * (not git))
         with (folder / ".dvc" / "config").open("w") as file:
             file.write(_read("dvc_config") + ("" if git else "    no_scm = true\n"))
+    with (folder / ".gitignore").open("a") as file:  # a repository may have one
+        file.write("\n" * bool(file.tell()) + _read("gitignore"))
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text, "utf-8")

@@ -2,9 +2,9 @@
 
 import json
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,8 @@ AUDIO_ROLES: dict[str, Callable[[Utterance], Source | None]] = {
     "references": lambda row: row.reference_audio or row.audio,
 }
 
+NEED_RECORDINGS = ("f0_rmse", "recording", "recordings", "resynthesis")
+
 Payloads = dict[str, list[dict[str, Any]]]  # a node's rows, by their digest
 
 
@@ -47,11 +49,27 @@ class Shard:
 Shards = dict[str, list[Shard]]  # by split
 
 
+class MissingDataError(InputError):
+    """It stops a target that needs the data, and no other."""
+
+
 def shards_of(shards: Shards, *splits: str) -> list[Shard]:
     for split in splits:
         if not shards[split]:
-            raise InputError(f"the {split} split has no rows: see `data` in params.yaml")
+            raise MissingDataError(f"the {split} split has no rows: see `data` in params.yaml")
     return [shard for split in splits for shard in shards[split]]
+
+
+def require_audio(shards: Sequence[Shard], user: str, needs: Iterable[str]) -> None:
+    """Texts alone serve every metric, row and origin that needs no recording."""
+    for need in needs:
+        audio = (shard.voices if need == "sim" else shard.recordings for shard in shards)
+        if need in ("sim", *NEED_RECORDINGS) and all(
+            n.params == {"rows": digest([])} for n in audio
+        ):
+            raise MissingDataError(
+                f"params.yaml: {user}: {need} needs audio, and its rows have none"
+            )
 
 
 class Planner:
@@ -166,16 +184,18 @@ class Planner:
             ]
         keys = {role: digest(content) for role, content in texts.items()}
         payloads.update({keys[role]: content for role, content in texts.items()})
-        sha256 = cache(self.digests.of_file)  # most rows have one file in every role
+        described: dict[tuple[Source | None, ...], str] = {}  # most rows have one file in all roles
         for role, pick in AUDIO_ROLES.items():
-            clips = [
-                {"id": row.prompt.id, "where": row.where}
-                | {"path": str(source.file), "part": source.part, "sha256": sha256(source.file)}
-                for row in rows
-                if (source := pick(row))
-            ]
-            keys[role] = digest([[clip["id"], clip["sha256"] + clip["part"]] for clip in clips])
-            payloads[keys[role]] = clips
+            if (sources := tuple(map(pick, rows))) not in described:
+                clips = [
+                    {"id": row.prompt.id, "where": row.where, "path": str(source.file)}
+                    | {"part": source.part, "sha256": self.digests.of_file(source.file)}
+                    for row, source in zip(rows, sources, strict=True)
+                    if source
+                ]
+                described[sources] = digest([[c["id"], c["sha256"] + c["part"]] for c in clips])
+                payloads[described[sources]] = clips
+            keys[role] = described[sources]
         return keys
 
 

@@ -47,10 +47,10 @@ class Targets:
         experiment = self.experiment
         names = [
             name
-            for name in experiment.table_names
-            if {name, "all"} & set(requested) or experiment.is_built(experiment.table(name))
+            for name, node in experiment.tables.items()
+            if {name, "all"} & set(requested) or experiment.is_built(node)
         ]
-        return [TableContents(experiment, name) for name in names or experiment.table_names]
+        return [TableContents(experiment, name) for name in names or experiment.tables]
 
     def finish(self, target: str) -> str:
         """Returns what to print."""

@@ -36,15 +36,14 @@ class TrainedArm:
         """`ARM`, from the first study that has it, or `STUDY.ARM`."""
         experiment = Experiment.here()
         study, _, arm = name.rpartition(".")
-        for graph in (g for key, g in experiment.graphs.items() if study in ("", key)):
-            if arm in graph.study.model_rows:
+        for key, settings in experiment.studies.items():
+            if study in ("", key) and arm in settings.model_rows:
+                graph = experiment.graph(key)
                 saved = graph.study.arms[arm].saved if arm in graph.study.arms else []
                 if count not in (None, *saved):
                     raise InputError(f"{name} has no checkpoint {count}; it has {saved or 'one'}")
                 return cls(experiment, graph, arm, graph.checkpoint(arm, count))
-        known = [
-            f"{key}.{arm}" for key, g in experiment.graphs.items() for arm in g.study.model_rows
-        ]
+        known = [f"{key}.{arm}" for key, s in experiment.studies.items() for arm in s.model_rows]
         raise InputError(f"no arm is called {name!r}: choose from {', '.join(known)}")
 
     def chosen(self) -> tuple[Self, str]:

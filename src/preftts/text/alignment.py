@@ -1,14 +1,13 @@
 """The edit distance behind every error rate, and places carried across an alignment."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein, Postfix, Prefix
 
 
-@dataclass(frozen=True)
-class Errors:
+class Errors(NamedTuple):
     edits: float
     length: float  # the reference's summed cost
 

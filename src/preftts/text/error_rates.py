@@ -38,7 +38,8 @@ class Counting:
     def tokens(self, reference: str, hypothesis: str, language: str | None) -> list[Sequence[str]]:
         """Both sides as NV-CER counts them."""
         sides = self._standardised(reference, hypothesis)
-        return [nv_tokens(side, language_of(sides[0], language)) for side in sides]
+        language = language_of(sides[0], language)
+        return [nv_tokens(side, language) for side in sides]
 
     def errors(
         self, reference: str, hypothesis: str, language: str | None, rates: Collection[str]

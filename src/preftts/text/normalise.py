@@ -5,10 +5,9 @@ import unicodedata
 from functools import cache, lru_cache
 from typing import Any
 
-from preftts.data.records import INSTRUCTION_END
 from preftts.errors import InputError
 from preftts.text.numbers import spell_numbers
-from preftts.text.tags import DEFAULT_TAGS, STANDARD_TAG
+from preftts.text.tags import DEFAULT_TAGS, INSTRUCTION_END, STANDARD_TAG
 
 LANGUAGE_ALIASES = dict.fromkeys(("eng", "english"), "en") | dict.fromkeys(
     ("zho", "cmn", "chinese", "mandarin"), "zh"
@@ -16,6 +15,7 @@ LANGUAGE_ALIASES = dict.fromkeys(("eng", "english"), "en") | dict.fromkeys(
 HAN = "\u3007\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 _HAN_CHARACTER = re.compile(f"[{HAN}]")
 _APOSTROPHE = re.compile("['\u2019\u02bc]")
+_NOT_A_LETTER = re.compile(r"[^\w ]|_")
 _WORD = re.compile(f"[{HAN}]|[^\\s{HAN}]+")
 
 
@@ -50,7 +50,7 @@ def normalise(text: str, language: str | None = None) -> str:
     if language == "zh":
         text = _simplifier().convert(text)
     text = spell_numbers(text, language)
-    return " ".join("".join(map(_letter_or_space, text)).split())
+    return " ".join(_NOT_A_LETTER.sub(lambda found: _letter_or_space(found[0]), text).split())
 
 
 def words(normalised: str) -> list[str]:

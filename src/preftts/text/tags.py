@@ -12,6 +12,7 @@ EMILIA_NV = (
     *("question-ah", "question-ei", "question-en", "question-oh", "question-yi", "shh", "sigh"),
     *("surprise-ah", "surprise-oh", "surprise-wa", "surprise-yo", "uhm"),
 )
+INSTRUCTION_END = "<|endofprompt|>"  # what stands before it conditions the model, and is not said
 NAME = r"[a-z][\w-]*"
 STANDARD_TAG = re.compile(rf"\[({NAME})\]")
 _OPENING, _CLOSING = "\\[<\uff3b\uff1c\u3010", "\\]>\uff3d\uff1e\u3011"
@@ -49,6 +50,14 @@ def without_tags(standardised: str) -> str:
     """The text as it would be written without its tags, with no space left over."""
     text = " ".join(STANDARD_TAG.sub("", standardised).split())
     return re.sub(r" (?=[,.!?;:](?: |$))", "", text)
+
+
+def _standard(bracketed: str, meanings: Mapping[str, str]) -> str:
+    if (name := tag_name(bracketed)) in meanings:
+        return meanings[name]
+    if not _PLAIN_TAG.fullmatch(_fold(bracketed)):
+        return bracketed
+    return "" if name.startswith("/") else f"[{name}]"  # a pair marks one sound
 
 
 @dataclass(frozen=True)
@@ -93,16 +102,7 @@ class Tags:
         Other brackets, such as those around a Chinese headline, hold a tag only if it is known.
         """
         meanings = self._meanings[writer]
-
-        def standard(found: re.Match[str]) -> str:
-            name = tag_name(found[0])
-            if name in meanings:
-                return meanings[name]
-            if not _PLAIN_TAG.fullmatch(_fold(found[0])):
-                return found[0]
-            return "" if name.startswith("/") else f"[{name}]"  # a pair marks one sound
-
-        return _BRACKETED.sub(standard, text)
+        return _BRACKETED.sub(lambda found: _standard(found[0], meanings), text)
 
     def for_model(self, text: str) -> str:
         return respell(self.standardise(text), self.model_spellings)

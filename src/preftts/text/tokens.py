@@ -5,10 +5,9 @@ from bisect import bisect_left
 from functools import cache, lru_cache
 from itertools import accumulate, chain, groupby, pairwise
 
-from preftts.data.records import INSTRUCTION_END
 from preftts.text.alignment import carry, is_tag
 from preftts.text.normalise import HAN, is_han, language_of, normalise, words
-from preftts.text.tags import STANDARD_TAG, find_tags
+from preftts.text.tags import INSTRUCTION_END, STANDARD_TAG, find_tags
 
 READ_AS_MANDARIN = ("zh", "en")  # Japanese and Cantonese read the same characters differently
 # A letter or digit of a script that has spaces, or an apostrophe.

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from preftts.data.json_lines import Entry, Row, json_object
 from preftts.data.readers.dialects import renamed
-from preftts.data.records import INSTRUCTION_END
 from preftts.data.text_files import MAX_LINE
 from preftts.errors import InputError
+from preftts.text.tags import INSTRUCTION_END
 
 AUDIO_SUFFIXES = ("wav", "flac", "mp3", "ogg", "opus")
 

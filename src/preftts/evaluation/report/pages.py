@@ -16,7 +16,6 @@ from preftts.evaluation.report import figures
 from preftts.evaluation.report.examples import PLOT_HEIGHT, Sounds, examples, rivals
 from preftts.evaluation.report.records import Comparison
 from preftts.evaluation.tables import Summary, gain_sign
-from preftts.scoring.registry import METRICS
 
 WEB = Path(__file__).parents[1] / "web"
 ASSETS, SIGN = "assets", "report.js"
@@ -94,11 +93,10 @@ def _clips(comparison: Comparison) -> pd.DataFrame:
 
 def _correlations(comparison: Comparison, clips: pd.DataFrame) -> pd.DataFrame:
     """Between the ranks of a prompt's clips, signed so that a positive value is agreement."""
-    frame = clips if comparison.pool is None else comparison.pool
-    metrics = [m for m in dict.fromkeys([*comparison.metrics, *METRICS]) if m in frame]
-    if comparison.pool is not None:
-        metrics = [m for m in metrics if m not in ("wer", "pinyin_cer") or m in comparison.metrics]
-    values = frame[metrics].astype(float).dropna(axis="columns", how="all")
+    frame = (
+        clips[["prompt_id", *comparison.metrics]] if comparison.pool is None else comparison.pool
+    )
+    values = frame.drop(columns="prompt_id").astype(float)
     by_prompt = (values * list(map(gain_sign, values))).groupby(frame["prompt_id"])
     ranks = by_prompt.rank()
     return (ranks - ranks.groupby(frame["prompt_id"]).transform("mean")).corr()

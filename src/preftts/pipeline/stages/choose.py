@@ -6,7 +6,7 @@ import pandas as pd
 
 from preftts.evaluation import render
 from preftts.evaluation.choice import choose_checkpoint
-from preftts.evaluation.tables import MIN_PROMPTS, build_table
+from preftts.evaluation.tables import build_table, measured
 from preftts.pipeline import formats
 from preftts.pipeline.job import Job
 
@@ -17,8 +17,7 @@ def choose(job: Job) -> None:
         row: pd.DataFrame(formats.read_rows(job.inputs[f"scores:{row}"], "scores"))
         for row in counts
     }
-    # Texts without recordings cannot show every goal.
-    goals = [goal for goal in goals if scores["start"][goal].count() >= MIN_PROMPTS] or [guard]
+    goals = measured(scores["start"], goals) or [guard]
     table = build_table(scores, list(dict.fromkeys([guard, *goals, "broken"])))
     chosen = choose_checkpoint(table, goals, [guard, "broken"])
     verdict = (

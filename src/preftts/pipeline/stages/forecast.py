@@ -11,7 +11,7 @@ import torch
 from tabulate import tabulate
 
 from preftts.evaluation import render
-from preftts.evaluation.tables import build_table
+from preftts.evaluation.tables import build_table, measured
 from preftts.pipeline import formats
 from preftts.pipeline.config import ArmConfig
 from preftts.pipeline.job import Job
@@ -48,7 +48,7 @@ def forecast(job: Job) -> None:
         costs[f"training {name}"] = _training_cost(job, arms[name], sets)
     costs["total"] = (sum(c[0] for c in costs.values()), sum(c[1] for c in costs.values()))
     scores = pd.DataFrame(formats.read_rows(job.inputs["judged"], "scores"))
-    table = build_table({"start": scores}, [*job.params["metrics"], "broken"])
+    table = build_table({"start": scores}, [*measured(scores, job.params["metrics"]), "broken"])
     surviving = [
         [name, f"{shares[name]:.0%}", "; ".join(f"{n}: {why}" for why, n in found.dropped.items())]
         for name, found in selections.items()
