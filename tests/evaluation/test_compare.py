@@ -93,10 +93,10 @@ def test_differences_by_hand():
         ("same", "the "),
         ("missing", "old"),
         ("same", "KING [Sigh] "),
-        ("missing", "left."),
         ("added", "went"),
+        ("missing", "left."),
     ]
-    assert marked("今天很好", "今天，很号", None)[1:] == [("missing", "好"), ("added", "号")]
+    assert marked("今天很好", "今天，很号", None)[1:] == [("added", "号"), ("missing", "好")]
 
 
 @given(*[st.text("ab [].<好\n", max_size=12)] * 2)

@@ -4,7 +4,7 @@ import re
 from itertools import groupby
 from typing import Literal
 
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import Indel
 
 from preftts.text.normalise import HAN, language_of, normalise
 from preftts.text.tags import DEFAULT_TAGS, find_tags
@@ -30,12 +30,12 @@ def marked(text: str, transcript: str, language: str | None) -> list[tuple[Mark,
     said_places, heard_places = list(said_keys), [*heard_keys, len(heard)]
     kinds: list[Mark] = ["same"] * len(heard)
     missing: dict[int, str] = {}  # by the piece of the transcript that it stands before
-    for edit in Levenshtein.opcodes(list(said_keys.values()), list(heard_keys.values())):
-        if edit.tag in ("delete", "replace"):
+    for edit in Indel.opcodes(list(said_keys.values()), list(heard_keys.values())):
+        if edit.tag == "delete":
             lost = said[said_places[edit.src_start] : said_places[edit.src_end - 1] + 1]
             place = heard_places[edit.dest_start]
             missing[place] = missing.get(place, "") + "".join(lost)
-        if edit.tag in ("insert", "replace"):
+        if edit.tag == "insert":
             for place in range(heard_places[edit.dest_start], heard_places[edit.dest_end - 1] + 1):
                 kinds[place] = "added"
     pieces: list[tuple[Mark, str]] = []

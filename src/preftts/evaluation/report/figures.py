@@ -15,10 +15,10 @@ from preftts.evaluation.report.records import Comparison
 CURVES = {
     "loss": "Loss",
     "dpo": "DPO loss",
-    "chosen_logprob": "Log-probability of the preferred",
-    "rejected_logprob": "Log-probability of the rejected",
+    "chosen_logprob": "Log-probability, preferred",
+    "rejected_logprob": "Log-probability, rejected",
 }
-POINTS = 60  # to a curve
+POINTS = 30  # to a curve
 COLOURS = (
     *("#555b66", "#2563eb", "#ea580c", "#16a34a", "#9333ea", "#dc2626", "#0891b2", "#ca8a04"),
     *("#db2777", "#65a30d", "#92400e", "#818cf8", "#0f766e", "#fb923c", "#1e3a8a", "#a8a29e"),
@@ -68,7 +68,7 @@ def save(figure: Figure, path: Path) -> None:
 
 
 def _panel(across: str) -> tuple[Figure, Axes]:
-    figure = Figure(figsize=(3.8, 2.5), layout="constrained")
+    figure = Figure(figsize=(3.2, 2.3), layout="constrained")
     axes = figure.subplots()
     axes.set_xlabel(across)
     axes.spines[["top", "right"]].set_visible(False)
