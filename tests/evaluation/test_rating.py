@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import shutil
 import threading
 
 import numpy as np
@@ -87,7 +88,7 @@ def test_ratings_are_counted_first_blind_retried_and_cached(rate, provider, tmp_
     assert "0 requests" in rate("--send").output
     assert len(provider.requests) == 16
     assert not any(KEY in p.read_text() for p in (tmp_path / "ratings").rglob("*") if p.is_file())
-    (tmp_path / "truth/p0.wav").replace(tmp_path / "oldmodel/p0.wav")
+    shutil.copy(tmp_path / "truth/p0.wav", tmp_path / "oldmodel")
     assert "3 requests" in rate().output
 
 

@@ -111,11 +111,11 @@ def test_what_needs_recordings_is_named_before_any_job(experiment, tmp_path):
     rows = read_jsonl(manifest)
     write_jsonl(manifest, rows[:14] + [row | {"audio": None} for row in rows[14:]])
     experiment.set("arms.combined.pairs.metrics", ["cer"])
-    experiment.set("tables.table3", {"arms": ["sft", "mpo"], "metrics": ["cer"]})
+    experiment.set("tables.table3", {"arms": ["sft"], "metrics": ["f0_rmse"]})
     targets = Targets({})
     assert list(targets.experiment.tables) == ["table1"]
     assert targets.markers("table1", [])
-    for name, message in (("table2", "tables.table2: sim"), ("table3", "arms.mpo: sim")):
+    for name, message in (("table2", "arms.mpo: sim"), ("table3", "tables.table3: f0_rmse")):
         with pytest.raises(InputError, match=f"{message} needs audio"):
             targets.markers(name, [])
 
