@@ -140,7 +140,7 @@ class _Trial:
 
 def _tone() -> Waveform:
     times = np.arange(CODEC_RATE) / CODEC_RATE
-    return Waveform(0.3 * np.sin(2 * np.pi * 200 * times, dtype=np.float32), CODEC_RATE)
+    return Waveform((0.3 * np.sin(2 * np.pi * 200 * times)).astype(np.float32), CODEC_RATE)
 
 
 @torch.inference_mode()
