@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
@@ -6,8 +6,10 @@ export PATH := $(BIN):$(PATH)
 
 install: .venv/.installed
 
-.venv/.installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
+.venv/.gitignore: .python-version
+	$(PYTHON) -m venv --clear .venv
+
+.venv/.installed: .venv/.gitignore pyproject.toml constraints.txt
 	"$(BIN)/python" -m pip install --quiet --constraint constraints.txt --editable ".[demo,dev,funasr,speechbrain,llasa,neutts,raters,s3,slurm]"
 	touch $@
 

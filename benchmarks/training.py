@@ -87,7 +87,7 @@ def _compare(task: Task) -> Result:
 def _ours(task: Task) -> float:
     """Gives the reference's log-probability of the first chosen example."""
     logprobs = frozen_logprobs(task.model, task.pool, CANDIDATES, Run())
-    members = list(map(Member, task.pool, logprobs))
+    members = list(map(Member, task.pool, logprobs, strict=True))
     for pairs in task.arms:
         sets = [TrainingSet([members[a]], [members[b]]) for a, b in pairs]
         train_on_preferences(copy.deepcopy(task.model), sets, LOSS, task.schedule, Run())

@@ -1,6 +1,7 @@
 """Where weights come from: a local path, or a Hugging Face name with an optional `@REVISION`."""
 
 import pickle
+import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -55,13 +56,18 @@ def fetch_file(source: str, name: str) -> Path:
     return found[0]
 
 
-def read_state(path: Path) -> dict[str, "Tensor"]:
+def read_state(path: Path) -> dict[str, Tensor]:
     """A checkpoint's tensors, without a trainer's wrappers and counters. No code in it runs."""
     import torch
 
+    from preftts.legacy_checkpoints import read_legacy_checkpoint
+
     try:
-        state = torch.load(path, map_location="cpu", weights_only=True)
-    except (OSError, EOFError, RuntimeError, pickle.UnpicklingError) as error:
+        if zipfile.is_zipfile(path):
+            state = torch.load(path, map_location="cpu", weights_only=True)
+        else:
+            state = read_legacy_checkpoint(path)
+    except (OSError, EOFError, RuntimeError, TypeError, ValueError, pickle.PickleError) as error:
         raise InputError(f"{path} cannot be read as weights: {str(error)[:200]}") from error
     for key in WRAPPER_KEYS:
         if isinstance(state.get(key), Mapping):
@@ -69,7 +75,7 @@ def read_state(path: Path) -> dict[str, "Tensor"]:
     return {k.removeprefix("module."): v for k, v in state.items() if torch.is_tensor(v)}
 
 
-def require_weights(module: "nn.Module", state: Mapping[str, "Tensor"], source: object) -> None:
+def require_weights(module: nn.Module, state: Mapping[str, Tensor], source: object) -> None:
     """A missing or misshapen weight is fatal: it would otherwise stay random."""
     for name, tensor in module.state_dict().items():
         if name not in state:
@@ -79,7 +85,7 @@ def require_weights(module: "nn.Module", state: Mapping[str, "Tensor"], source: 
             raise InputError(f"{source}: the weight {name} has the shape {found}, not {wanted}")
 
 
-def load_weights(module: "nn.Module", state: Mapping[str, "Tensor"], source: object) -> None:
+def load_weights(module: nn.Module, state: Mapping[str, Tensor], source: object) -> None:
     require_weights(module, state, source)
     module.load_state_dict({name: state[name] for name in module.state_dict()})
 

@@ -38,7 +38,7 @@ def test_words_and_pitch_survive_the_codec(codec, tmp_path):
     heard = load_recogniser(f"trained:{tmp_path}", "cpu").transcribe(
         [codec.decode(codec.encode(vowels(text, 200))[0]) for text in UNSEEN], [None] * len(UNSEEN)
     )
-    assert np.mean(list(map(cer, UNSEEN, heard))) < 0.15
+    assert np.mean(list(map(cer, UNSEEN, heard, strict=True))) < 0.15
     original = vowels("oiaue", 200)
     decoded = codec.decode(codec.encode(original)[0])
     assert decoded.seconds == pytest.approx(original.seconds, abs=0.05)

@@ -16,7 +16,7 @@ EXAMPLES = [Example(torch.tensor([1, 2]), torch.tensor([*range(n), 23])) for n i
 
 
 def preferences(model, run, after_step=lambda step: None):
-    members = list(map(Member, EXAMPLES, frozen_logprobs(model, EXAMPLES, 8, run)))
+    members = list(map(Member, EXAMPLES, frozen_logprobs(model, EXAMPLES, 8, run), strict=True))
     loss, sets = (
         PreferenceLoss(ce_reduction="token_mean"),
         [TrainingSet(members[::2], members[1::2])],

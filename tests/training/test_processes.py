@@ -16,7 +16,7 @@ SCHEDULE = Schedule(6, 1e-3, batch_size=5, weight_decay=0.1)  # five does not sp
 
 
 def preferences(model, run):
-    members = list(map(Member, EXAMPLES, frozen_logprobs(model, EXAMPLES, 8, run)))
+    members = list(map(Member, EXAMPLES, frozen_logprobs(model, EXAMPLES, 8, run), strict=True))
     sets = [TrainingSet(members[:3], members[3:]), TrainingSet(members[5:], members[:2])]
     loss = PreferenceLoss(ce_reduction="token_mean")
     return train_on_preferences(model, sets, loss, SCHEDULE, run)

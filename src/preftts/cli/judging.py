@@ -176,9 +176,7 @@ def rate(
     print((out / "ratings.md").read_text("utf-8"))
 
 
-def _lineup(
-    source: str, folders: Sequence[str], experiment: Path
-) -> tuple[list["Item"], list[str]]:
+def _lineup(source: str, folders: Sequence[str], experiment: Path) -> tuple[list[Item], list[str]]:
     """The prompts with their clips, and the systems."""
     if folders or not source.isidentifier() or Path(source).is_file():
         from preftts.evaluation.systems import lineup, read_systems

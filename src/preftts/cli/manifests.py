@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import typer
 
@@ -30,7 +30,6 @@ app = typer.Typer()
 
 PAPER_METRICS = ",".join(MPO_AXES)
 
-Name = TypeVar("Name", bound=str)
 Out = Annotated[Path | None, typer.Option(help="File to write. Default: standard output.")]
 
 
@@ -123,7 +122,7 @@ def pairs(
     print(selection.summary(), file=sys.stderr)
 
 
-def _names(text: str, known: Sequence[Name]) -> tuple[Name, ...]:
+def _names[Name: str](text: str, known: Sequence[Name]) -> tuple[Name, ...]:
     given = {name.strip().lower() for name in text.split(",")}
     if unknown := given.difference(known):
         raise InputError(f"unknown metric {min(unknown)!r}: choose from {', '.join(known)}")

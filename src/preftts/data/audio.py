@@ -26,12 +26,12 @@ class Waveform:
     def is_silent(self) -> bool:
         return bool(np.abs(self.samples).max(initial=0.0) < SILENCE_PEAK)
 
-    def at_rate(self, rate: int) -> "Waveform":
+    def at_rate(self, rate: int) -> Waveform:
         if rate == self.rate:
             return self
         return Waveform(soxr.resample(self.samples, self.rate, rate), rate)
 
-    def at_least(self, seconds: float) -> "Waveform":
+    def at_least(self, seconds: float) -> Waveform:
         """Lengthened with silence, for a network whose front end needs more."""
         missing = max(0, int(seconds * self.rate) - len(self.samples))
         return Waveform(np.pad(self.samples, (0, missing)), self.rate)

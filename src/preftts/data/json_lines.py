@@ -3,14 +3,13 @@
 import json
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from preftts.data.text_files import SURROGATE, filled_lines, first_character, whole_text
 from preftts.errors import InputError
 
 Row = dict[str, Any]
 Entry = tuple[str, Row | InputError]  # where it stands, and the row or why there is none
-Record = TypeVar("Record")
 
 
 def json_entries(path: Path) -> Iterator[Entry]:
@@ -37,14 +36,14 @@ def _decoded(text: str) -> Any:
     except json.JSONDecodeError as error:
         line = f"line {error.lineno}, " if "\n" in text else ""
         return InputError(f"not JSON: {error.msg} at {line}column {error.colno}")
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return InputError("its JSON is nested too deeply, or holds too long a number")
     if "\\ud" in text.lower() and SURROGATE.search(json.dumps(value, ensure_ascii=False)):
         return InputError("holds half of a surrogate pair, which is no character")
     return value
 
 
-def parse_entries(
+def parse_entries[Record](
     path: Path, entries: Iterable[Entry], parse: Callable[[Row, str], Record]
 ) -> tuple[list[Record], list[str]]:
     """Call `parse(row, where)` on every row; return the records and the problems."""
@@ -61,7 +60,9 @@ def parse_entries(
     return records, problems
 
 
-def read_rows(path: Path, parse: Callable[[Row, str], Record]) -> tuple[list[Record], list[str]]:
+def read_rows[Record](
+    path: Path, parse: Callable[[Row, str], Record]
+) -> tuple[list[Record], list[str]]:
     return parse_entries(path, json_entries(path), parse)
 
 

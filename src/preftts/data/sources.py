@@ -53,7 +53,7 @@ def seconds(value: Any) -> float:
     try:
         if math.isfinite(number := float(value)):
             return number
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         pass
     raise InputError(f"a time must be a number of seconds, not {value!r:.80}")
 

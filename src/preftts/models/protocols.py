@@ -66,10 +66,10 @@ class Codec(Protocol):
     @property
     def code_count(self) -> int: ...
 
-    def encode(self, waveform: "Waveform", shifts: int = 1) -> list[list[int]]:
+    def encode(self, waveform: Waveform, shifts: int = 1) -> list[list[int]]:
         """Codes of the clip at up to `shifts` offsets within one code, starting with none."""
 
-    def decode(self, codes: Sequence[int], voice: "Waveform | None" = None) -> "Waveform":
+    def decode(self, codes: Sequence[int], voice: Waveform | None = None) -> Waveform:
         """Audio of any number of codes, zero included. Some codecs take the timbre from `voice`."""
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from preftts.errors import InputError
 from preftts.plugins import Registry
@@ -39,8 +39,6 @@ USUAL_CODECS = {
 OUTPUT_RATES = {"cosyvoice": 24_000, "neucodec": 24_000}  # where it is not 16 kHz
 RENDER_WITHOUT_A_VOICE = ("xcodec2", "neucodec", "world")
 
-Options = TypeVar("Options")
-
 
 @dataclass(frozen=True)
 class Backend:
@@ -56,7 +54,7 @@ class Backend:
         return self.name.partition(":")[2]
 
 
-def parse_options(kind: type[Options], options: Mapping[str, Any]) -> Options:
+def parse_options[Options](kind: type[Options], options: Mapping[str, Any]) -> Options:
     try:
         return kind(**options)
     except (TypeError, ValueError) as error:

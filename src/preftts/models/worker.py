@@ -50,7 +50,7 @@ class Worker:
         return reply["result"]
 
 
-def _stop(process: "subprocess.Popen[bytes]", log: IO[bytes]) -> None:
+def _stop(process: subprocess.Popen[bytes], log: IO[bytes]) -> None:
     process.kill()
     process.communicate()
     log.close()

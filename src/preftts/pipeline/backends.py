@@ -19,7 +19,7 @@ class Backends:
     model: Backend | None = None
     codec: Backend | None = None
 
-    def load_model(self, checkpoint: Path | None, device: str) -> "SpeechLM":
+    def load_model(self, checkpoint: Path | None, device: str) -> SpeechLM:
         """A checkpoint holds whole weights, an adapter on them, or an adapter on the released."""
         backend = self.model or Backend("llama", {})
         own = checkpoint and any(path.name != ADAPTER for path in checkpoint.iterdir())
@@ -31,7 +31,7 @@ class Backends:
             merge_saved(model, checkpoint / ADAPTER)
         return model
 
-    def load_codec(self, artifact: Path | None, device: str) -> "Codec":
+    def load_codec(self, artifact: Path | None, device: str) -> Codec:
         backend = self.codec or Backend(f"world:{artifact}", {})
         codec: Codec = CODECS.create(backend.name, backend.options, device)
         return codec

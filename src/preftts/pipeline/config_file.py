@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 from ruamel.yaml import YAML
@@ -11,8 +11,6 @@ from ruamel.yaml.error import YAMLError
 from preftts.errors import InputError
 from preftts.pipeline.config import Config, merged
 from preftts.text.tags import Tags
-
-Settings = TypeVar("Settings")
 
 
 def load_config(path: Path, overrides: Mapping[str, Any] | None = None) -> Config:
@@ -24,7 +22,7 @@ def load_tags(path: Path) -> Tags:
     return _load(path, Tags, {})
 
 
-def _load(path: Path, kind: type[Settings], overrides: Mapping[str, Any]) -> Settings:
+def _load[Settings](path: Path, kind: type[Settings], overrides: Mapping[str, Any]) -> Settings:
     try:
         # YAML 1.2, in which the `1e-06` that `dvc exp run` writes is a number.
         raw = YAML(typ="safe", pure=True).load(path)

@@ -17,7 +17,7 @@ class Node:
     stage: str
     label: str  # for job names only
     params: Mapping[str, Any]
-    inputs: Mapping[str, Sequence["Node"]] = field(default_factory=dict)
+    inputs: Mapping[str, Sequence[Node]] = field(default_factory=dict)
     # Paths and rows that the job needs. `params` holds their digest, so a folder can move.
     local: Mapping[str, Any] = field(default_factory=dict)
     private: bool = False  # holds the user's own recordings
@@ -40,7 +40,7 @@ class Node:
         return f"{self.label}.{self.id.partition('/')[2][:8]}"
 
     @property
-    def parents(self) -> list["Node"]:
+    def parents(self) -> list[Node]:
         return [node for nodes in self.inputs.values() for node in nodes]
 
 

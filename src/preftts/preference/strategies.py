@@ -116,7 +116,9 @@ def _pareto_extremes(
     points = {name: [cost[name] for cost in costs.values()] for name in [*eligible, *rejectable]}
 
     def dominates(one: str, other: str) -> bool:
-        return points[one] != points[other] and all(map(le, points[one], points[other]))
+        return points[one] != points[other] and all(
+            map(le, points[one], points[other], strict=True)
+        )
 
     fronts: dict[str, int] = {}
     for name in sorted(points, key=points.__getitem__):  # whatever dominates it comes earlier

@@ -1,15 +1,19 @@
 """Paraformer, SenseVoice and NV-Bench's NV-ASR, through funasr."""
 
 import re
+from unittest.mock import patch
 
 import torch
-from funasr import AutoModel
 from torch import Tensor, nn
 
 from preftts.data.audio import Waveform
 from preftts.errors import InputError
 from preftts.scoring.singly import RATE, SingleRecogniser, padded
 from preftts.weights import fetch, read_state, require_weights
+
+# funasr marks some plain functions for TorchScript, which torch no longer has.
+with patch.object(torch.jit, "script", lambda function: function, create=True):
+    from funasr import AutoModel
 
 MIN_SECONDS = 0.1
 _CONTROL_TOKEN = re.compile(r"<\|[^|]*\|>")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -20,7 +20,6 @@ WORST_F0_RMSE = 1.0
 WORST_QUALITY = 1.0
 
 Embedding = NDArray[np.float32] | None
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -67,7 +66,7 @@ def _require_finite(scorer: object, values: ArrayLike) -> None:
         raise InputError(f"{type(scorer).__name__} gave a value that is not finite")
 
 
-def _unless_silent(
+def _unless_silent[Result](
     waveforms: Sequence[Waveform], blank: Result, measure: Callable[[list[int]], list[Result]]
 ) -> list[Result]:
     kept = [index for index, waveform in enumerate(waveforms) if not waveform.is_silent]

@@ -58,12 +58,12 @@ PitchTracker = Literal["harvest", "dio"]
 
 class Recogniser(Protocol):
     def transcribe(
-        self, waveforms: Sequence["Waveform"], languages: Sequence[str | None]
+        self, waveforms: Sequence[Waveform], languages: Sequence[str | None]
     ) -> list[str]: ...
 
 
 class SpeakerEncoder(Protocol):
-    def embed(self, waveforms: Sequence["Waveform"]) -> list["NDArray[np.float32] | None"]:
+    def embed(self, waveforms: Sequence[Waveform]) -> list[NDArray[np.float32] | None]:
         """A unit vector per clip, or None where there is no speech to embed."""
 
 
@@ -71,7 +71,7 @@ class QualityScorer(Protocol):
     @property
     def metrics(self) -> Sequence[str]: ...
 
-    def assess(self, waveform: "Waveform") -> list[float]:
+    def assess(self, waveform: Waveform) -> list[float]:
         """A predicted opinion score from 1 to 5 for each of `metrics`."""
 
 

@@ -2,13 +2,15 @@
 
 import warnings
 from collections.abc import Sequence
+from importlib.resources import files
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import nn
 
 from preftts.data.audio import Waveform
-from preftts.data.spectra import RATE, mel_power
+from preftts.data.spectra import BANDS, RATE, mel_power
 from preftts.scoring.precision import Halvable
 from preftts.weights import fetch_file, load_weights, read_state
 
@@ -16,18 +18,29 @@ with warnings.catch_warnings():
     warnings.simplefilter("ignore")  # it imports from deprecated places in setuptools and scipy
     from resemblyzer import VoiceEncoder, preprocess_wav
 
+WIDTH, LAYERS = 256, 3
 HOP = 160
 VAD_WINDOW = 480
 WINDOWS_PER_SECOND, MIN_COVERAGE = 1.3, 0.75  # the defaults of its `embed_utterance`
 BATCH_SIZE = 128
 
 
+class _Encoder(VoiceEncoder):  # type: ignore[misc]
+    """Its constructor loads a checkpoint in a format that torch now refuses."""
+
+    def __init__(self, device: str) -> None:
+        nn.Module.__init__(self)
+        self.lstm = nn.LSTM(BANDS, WIDTH, LAYERS, batch_first=True)
+        self.linear, self.relu = nn.Linear(WIDTH, WIDTH), nn.ReLU()
+        self.device = device
+        self.to(device)
+
+
 class Resemblyzer(Halvable):
     def __init__(self, source: str, device: str) -> None:
-        self.model = VoiceEncoder(device, verbose=False)
-        if source:
-            path = fetch_file(source, "pretrained.pt")
-            load_weights(self.model, read_state(path), path)
+        self.model = _Encoder(device)
+        path = fetch_file(source or str(files("resemblyzer")), "pretrained.pt")
+        load_weights(self.model, read_state(path), path)
 
     @torch.inference_mode()
     def embed(self, waveforms: Sequence[Waveform]) -> list[NDArray[np.float32] | None]:

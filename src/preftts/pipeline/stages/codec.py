@@ -1,7 +1,6 @@
 """Train the codec, and take audio to codes and back."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 from tqdm import tqdm
 
@@ -13,8 +12,6 @@ from preftts.pipeline.job import Job
 from preftts.pipeline.stages.runs import load_codec, training_run
 from preftts.recipes.codec import train_codec
 from preftts.training.settings import Schedule
-
-Result = TypeVar("Result")
 
 
 def codec(job: Job) -> None:
@@ -54,7 +51,7 @@ def decode(job: Job) -> None:
     formats.write_clips(job.out, clips)
 
 
-def _named(clip: str, convert: Callable[..., Result], *arguments: object) -> Result:
+def _named[Result](clip: str, convert: Callable[..., Result], *arguments: object) -> Result:
     try:
         return convert(*arguments)
     except InputError as error:

@@ -111,7 +111,7 @@ def _supervise(job: Job, model: SpeechLM, new_tokens: bool = False) -> None:
     model.save(job.out / "{}_{}".format(*schedule.length))
 
 
-def _adapter(job: Job, model: SpeechLM) -> "Adapter | None":
+def _adapter(job: Job, model: SpeechLM) -> Adapter | None:
     if "lora" not in job.params:
         return None
     from preftts.training.lora import Adapter
