@@ -50,7 +50,7 @@ def f0_fast() -> Result:
     with _candidates(references=6) as rows:
         laps = race(
             {
-                OURS: partial(_ours, rows, ["f0_rmse"], "dio"),
+                OURS: partial(_ours, rows, ["f0_rmse"], "autocorrelation"),
                 "espnet": lambda: [{"f0_rmse": _espnet(row)} for row in rows],
             }
         )
@@ -86,7 +86,8 @@ def _candidates(references: int) -> Iterator[list[Utterance]]:
             Path(folder, name).write_bytes(waveform.to_flac())
         Path(folder, "rows.jsonl").write_bytes(encode_rows(rows))
         rows = read_manifest(Path(folder, "rows.jsonl"))
-        _ours(rows[:1], ["sim", "f0_rmse"], "dio")  # imports and compiles what both sides use
+        # This imports and compiles what both sides use.
+        _ours(rows[:1], ["sim", "f0_rmse"], "autocorrelation")
         yield rows
 
 

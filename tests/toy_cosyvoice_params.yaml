@@ -12,7 +12,7 @@ candidates: {candidates: 4, top_p: 0.9, top_k: 30, repetition_window: 10, max_to
 evaluation:
   sampling: {top_p: 0.8, top_k: 25, repetition_window: 10, max_tokens: 60}
 arm_defaults:
-  pairs: {strategy: single, metrics: [nv_cer]}
+  pairs: {strategy: single, metrics: [nv_cer], faults: []}
   loss: {dpo_weight: 1, ce_weight: 0, ce_reduction: token_mean}
   schedule: {epochs: 1, learning_rate: 3.0e-3, batch_size: 2}
 arms:

@@ -7,7 +7,7 @@ candidates: {candidates: 4, temperature: 0.8, max_tokens: 100}
 evaluation:
   sampling: {max_tokens: 100}
 arm_defaults:
-  pairs: {gate: 99, margins: {sim: 0, f0_rmse: 0}}
+  pairs: {gate: 99, faults: [], margins: {sim: 0, f0_rmse: 0}}
   lora: {rank: 2}
   schedule: {steps: 3, learning_rate: 3.0e-2, batch_size: 2}
 arms:

@@ -13,7 +13,7 @@ candidates: {repetition_window: 10, top_p: 0.9, max_tokens: 90}
 evaluation:
   sampling: {max_tokens: 90}
 arm_defaults:
-  pairs: {strategy: single, metrics: [nv_cer]}
+  pairs: {strategy: single, metrics: [nv_cer], faults: []}
   loss: {dpo_weight: 1, ce_weight: 0}
   schedule: {epochs: 1, learning_rate: 3.0e-3, batch_size: 2, decay: none}
 arms:

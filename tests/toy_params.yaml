@@ -20,7 +20,7 @@ candidates: {candidates: 4, top_k: 8, max_tokens: 40}
 evaluation:
   sampling: {top_k: 8, max_tokens: 40}
 arm_defaults:
-  pairs: {gate: 5.0, margins: {sim: 0.001, f0_rmse: 0.001}}
+  pairs: {gate: 5.0, faults: [], margins: {sim: 0.001, f0_rmse: 0.001}}
   schedule: {steps: 4, learning_rate: 3.0e-3, batch_size: 2}
 arms:
   mpo:

@@ -36,7 +36,7 @@ def plot_by_step(
 
 def plot_sweeps(table: Table, sweeps: Mapping[str, list[tuple[str, float]]], path: Path) -> None:
     """A column for each setting, with its arms and their values, and a row for each metric."""
-    metrics = [metric for metric in table.metrics if metric != "broken"]
+    metrics = table.goals
     size = (1 + 2.6 * len(sweeps) + (len(sweeps) == 1), 0.6 + 1.8 * len(metrics))
     figure = Figure(figsize=size, layout="constrained")
     grid = figure.subplots(len(metrics), len(sweeps), sharex="col", sharey="row", squeeze=False)

@@ -27,11 +27,12 @@ TITLES = {
     "dnsmos_bak": "DNSMOS BAK",
     "utmos": "UTMOS",
     "broken": "Broken %",
+    "rate": "Syllables/s",
+    "silence": "Silence %",
+    "f0_spread": "F0 spread",
 }
-TRACKERS = {
-    "harvest": "Harvest, aligned on mel-cepstra, as in ESPnet",
-    "dio": "DIO, aligned on MFCCs: cheaper than ESPnet's procedure and not comparable with it",
-}
+HARVEST = "Harvest, aligned on mel-cepstra, as in ESPnet"
+AUTOCORRELATION = "autocorrelation, aligned on MFCCs; not comparable with ESPnet's procedure"
 RULES = {
     "nv_paper": "CER is NV-CER without tags: it counts pinyin syllables and whole Latin words.",
     "nv_bench": "NV-CER (their OCER), PCER and CER follow NV-Bench's rule.",
@@ -82,7 +83,8 @@ def markdown_text(text: str) -> str:
 def scorer_notes(metrics: Collection[str], rule: str, speaker: str, pitch: str) -> list[str]:
     notes = [RULES[rule]] if rule in RULES else []
     notes += [f"SIM: `{speaker}`."] if "sim" in metrics else []
-    return notes + ([f"F0 RMSE: {TRACKERS[pitch]}."] if "f0_rmse" in metrics else [])
+    tracker = HARVEST if pitch == "harvest" else AUTOCORRELATION
+    return notes + ([f"F0 RMSE: {tracker}."] if "f0_rmse" in metrics else [])
 
 
 def as_markdown(summary: Summary, name: str, paper: PaperTable | None, tags: TagsByArm) -> str:

@@ -1,12 +1,13 @@
 """A table of estimates from each arm's scores."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
 from preftts.errors import InputError
 from preftts.evaluation.statistics import Estimate, estimate
+from preftts.scoring.registry import GUARDS
 from preftts.text.error_rates import RATES
 
 MIN_PROMPTS = 2
@@ -26,6 +27,11 @@ class Table:
     @property
     def metrics(self) -> list[str]:
         return list(self.rows[self.baseline])
+
+    @property
+    def goals(self) -> list[str]:
+        """The metrics that the table is about, without those that every table has."""
+        return [m for m in self.metrics if m not in with_guards([])] or self.metrics[:1]
 
     @property
     def caption(self) -> str:
@@ -49,8 +55,15 @@ class Summary:
 
 
 def gain_sign(metric: str) -> int:
-    """1 where higher is better, else -1."""
+    """1 where higher is better, -1 where lower is, and 0 for a guard."""
+    if metric in GUARDS:
+        return 0
     return -1 if metric in (*RATES, "f0_rmse", "broken") else 1
+
+
+def with_guards(metrics: Iterable[str]) -> list[str]:
+    """A table's columns: these, and those that every table has."""
+    return list(dict.fromkeys([*metrics, "broken", *GUARDS]))
 
 
 def measured(scores: pd.DataFrame, metrics: Sequence[str]) -> list[str]:

@@ -60,6 +60,7 @@ STAGES = {
     "transcribe": _stage("analysis", 1, jobs_per_gpu=4),
     "embed": _stage("analysis", 1, jobs_per_gpu=4),
     "pitch": _stage("analysis", 1),
+    "profile": _stage("analysis", 1),
     "assess": _stage("analysis", 1, jobs_per_gpu=4),
     "score": _stage("score", None),
     "sets": _stage("sets", None),

@@ -13,7 +13,7 @@ from pyarrow import parquet
 
 from preftts.data.audio import Waveform, read_audio
 from preftts.data.records import Candidate, Prompt, Voice
-from preftts.scoring.registry import COMPARISONS
+from preftts.scoring.registry import COMPARISONS, GUARDS, RECORDED_GUARDS
 from preftts.text.error_rates import RATES
 
 ROWS_PER_GROUP = 256
@@ -29,11 +29,14 @@ COLUMNS: dict[str, Mapping[str, Any]] = {
     "transcripts": {"prompt_id": _TEXT, "transcript": _TEXT},
     "embeddings": {"embedding": pa.binary()},
     "contours": {"f0": pa.binary(), "cepstra": pa.binary()},
+    "profiles": dict.fromkeys(("levels", "sonority", "voiced", "cepstra"), pa.binary())
+    | dict.fromkeys(("end_level", "clipped_seconds", "f0_spread"), pa.float64()),
     "ratings": {"metric": _TEXT, "value": pa.float64()},
     "logprobs": {"logprob": pa.float64()},
     "scores": {"prompt_id": _TEXT, "transcript": _TEXT, "broken": _TEXT}
     | dict.fromkeys(("said", "heard"), pa.list_(_TEXT))  # NV-CER's tokens, for any other weight
-    | dict.fromkeys(COMPARISONS, pa.float64())
+    | {"faults": pa.list_(_TEXT)}
+    | dict.fromkeys((*COMPARISONS, *GUARDS, *RECORDED_GUARDS.values()), pa.float64())
     | dict.fromkeys(_COUNTS, pa.int32()),
 }
 

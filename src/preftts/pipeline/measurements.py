@@ -49,12 +49,22 @@ class Measurements:
             return [self._scorer("embed", scoring.speaker, clips, {})]
 
         def pitch(clips: Node) -> list[Node]:
-            params: dict[str, object] = {"tracker": scoring.pitch}
-            if self.foundation.output_rate != CODEC_RATE:
+            tracker = "harvest" if scoring.pitch == "harvest" else "autocorrelation"
+            params: dict[str, object] = {"tracker": tracker}
+            if tracker == "harvest" and self.foundation.output_rate != CODEC_RATE:
                 params["rate"] = self.foundation.output_rate
             return [Node("pitch", clips.label, params, {"audio": [clips]})]
 
-        inputs = prompts | {"candidates": candidates, "transcripts": transcribe(recogniser)}
+        def profile(clips: Node) -> list[Node]:
+            return [Node("profile", clips.label, {}, {"audio": [clips]})]
+
+        inputs = prompts | {
+            "candidates": candidates,
+            "transcripts": transcribe(recogniser),
+            "profiles": profile(audio),
+            "reference_profiles": profile(shard.references),
+            "voice_profiles": profile(shard.voices),
+        }
         if tag_recogniser:
             inputs["tagged"] = transcribe(tag_recogniser)
         if "sim" in metrics:

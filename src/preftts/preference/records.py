@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from preftts.plugins import Registry
-from preftts.settings import require_non_negative, require_positive
+from preftts.settings import IN_ID_WHEN_SET, require_non_negative, require_positive
 
 Axis = Literal["cer", "sim", "f0_rmse", "pinyin_cer", "nv_cer", "composite"]
 AXES: tuple[Axis, ...] = get_args(Axis)
@@ -16,6 +16,18 @@ ORIGINS: tuple[Origin, ...] = get_args(Origin)
 Chosen = Literal["synthetic", "recording", "hybrid"]
 Rejected = Literal["synthetic", "untagged"]
 GateMetric = Literal["cer", "pinyin_cer"]
+Fault = Literal[
+    "drone",
+    "clipped",
+    "faint",
+    "leading_silence",
+    "trailing_silence",
+    "long_pause",
+    "repeated",
+    "extra_sound",
+    "cut_off",
+]
+FAULTS: tuple[Fault, ...] = get_args(Fault)
 BUILT_IN_STRATEGIES = ("mpo", "single", "combined", "pareto")
 STRATEGY_PLUGINS = Registry("strategy", "preftts.strategies", {})
 
@@ -47,6 +59,7 @@ class PairRule:
     quality_weight: float = 0.4
     chosen: Chosen = "synthetic"
     rejected: Rejected = "synthetic"
+    faults: tuple[Fault, ...] = field(default=FAULTS, metadata=IN_ID_WHEN_SET)  # those that count
 
     def __post_init__(self) -> None:
         require_non_negative(self, "gate", "quality_weight")

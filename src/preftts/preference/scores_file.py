@@ -5,7 +5,7 @@ from pathlib import Path
 
 from preftts.data.json_lines import Row, name_field, read_rows, repeated_ids
 from preftts.errors import InputError, raise_problems
-from preftts.preference.records import ORIGINS, Origin, PairRule, Scored
+from preftts.preference.records import FAULTS, ORIGINS, Origin, PairRule, Scored
 
 MAY_BE_NULL = ("sim", "f0_rmse")  # the reference had no speech
 WORST_OPINION, BEST_OPINION = 1, 5
@@ -39,7 +39,14 @@ def parse_scored(row: Row, rule: PairRule) -> Scored:
         if len(rule.origins) > 1:
             raise InputError(f"origin must be one of {', '.join(ORIGINS)}, not {origin!r}")
         origin = "synthetic"  # a field of the user's own
-    broken = "truncated" if row.get("truncated") is True else None
-    if row.get("broken"):
-        broken = row["broken"] if isinstance(row["broken"], str) else "marked as broken"
-    return Scored(candidate_id, prompt_id, scores, broken, origin)
+    return Scored(candidate_id, prompt_id, scores, _broken(row, rule), origin)
+
+
+def _broken(row: Row, rule: PairRule) -> str | None:
+    reason = row.get("broken")
+    if reason in FAULTS:  # it is only the first, and the rule may let that one pass
+        found = [reason, *(row["faults"] if isinstance(row.get("faults"), list) else [])]
+        reason = next((fault for fault in found if fault in rule.faults), None)
+    if reason:
+        return reason if isinstance(reason, str) else "marked as broken"
+    return "truncated" if row.get("truncated") is True else None

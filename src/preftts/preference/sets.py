@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from preftts.errors import InputError
-from preftts.preference.records import PairRule, PreferenceSet, Scored
+from preftts.preference.records import FAULTS, PairRule, PreferenceSet, Scored
 from preftts.preference.strategies import Dropped, axis_costs, build_set
 
 
@@ -58,6 +58,8 @@ def _spread(groups: Sequence[Sequence[Scored]], rule: PairRule) -> str:
     lines = [f"{count} of {total} candidates are {why}." for why, count in broken.items()]
     if broken["truncated"] > total / 2:
         lines.append("The length cap, max_tokens, may be too low for these texts.")
+    if sum(broken[fault] for fault in FAULTS) > total / 2:
+        lines.append("To train on such audio even so, list fewer `faults` in the arm's `pairs`.")
     if rule.is_gated:
         gate = rule.gate_metric
         cers = [costs[gate] for group in groups if (costs := axis_costs(group, [gate]))]

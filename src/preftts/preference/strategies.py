@@ -1,7 +1,7 @@
 """From one prompt's scored candidates to its preference set."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from enum import StrEnum
 from operator import le
 
@@ -63,7 +63,12 @@ def build_set(candidates: Sequence[Scored], rule: PairRule) -> PreferenceSet | D
     costs = axis_costs(ordered, rule.metrics)
     if not costs:
         return Dropped.UNMEASURED
-    pairs = _strategy(rule)(costs, [candidate.id for candidate in eligible], rejectable, rule)
+    strategy, names = _strategy(rule), [candidate.id for candidate in eligible]
+    broken = {candidate.id for candidate in ordered if candidate.broken}
+    pairs = strategy(_with_broken_last(costs, broken, rule), names, rejectable, rule)
+    if broken and rule.strategy == "mpo" and (by_score := strategy(costs, names, rejectable, rule)):
+        # A set has room for both, so one faulty clip need not hide what the axes have to teach.
+        pairs = by_score + [(by_score[0][0], worst) for _, worst in pairs if worst in broken]
     if not pairs:
         tied = all(len(set(axis.values())) == 1 for axis in costs.values())
         if tied or rule.strategy == "combined":
@@ -71,6 +76,17 @@ def build_set(candidates: Sequence[Scored], rule: PairRule) -> PreferenceSet | D
         return Dropped.UNDOMINATED if rule.strategy == "pareto" else Dropped.MARGIN
     chosen, rejected = (sorted(set(side)) for side in zip(*pairs, strict=True))
     return PreferenceSet(ordered[0].prompt_id, chosen, rejected)
+
+
+def _with_broken_last(
+    costs: Mapping[Axis, Costs], broken: Set[str], rule: PairRule
+) -> dict[Axis, Costs]:
+    """Broken candidates keep their order, behind all the others by more than any margin."""
+    demoted: dict[Axis, Costs] = {}
+    for axis, cost in costs.items():
+        penalty = max(cost.values()) - min(cost.values()) + getattr(rule.margins, axis) + 1
+        demoted[axis] = {name: value + penalty * (name in broken) for name, value in cost.items()}
+    return demoted
 
 
 def _extremes_by_axis(

@@ -12,8 +12,10 @@ from preftts.data.recordings import read_clip
 from preftts.data.records import Utterance
 from preftts.data.sources import Source
 from preftts.errors import raise_problems
+from preftts.scoring.activity import Activity
 from preftts.scoring.metrics import Analysis, Embedding, assess, embed, score, transcribe
 from preftts.scoring.pitch import Contour, track_pitch
+from preftts.scoring.profiles import measure_profile
 from preftts.scoring.registry import PitchTracker, QualityScorer, Recogniser, SpeakerEncoder
 from preftts.text.error_rates import Counting
 
@@ -22,7 +24,7 @@ ROWS_IN_MEMORY = 128
 
 @dataclass(frozen=True)
 class Files:
-    """The files that one row's metrics need."""
+    """A row's clip, and what it is compared with."""
 
     audio: Source
     voice: Source | None
@@ -33,8 +35,7 @@ def needed_files(utterances: Sequence[Utterance], metrics: Sequence[str]) -> lis
     """Check that every row has its files, before any model is loaded."""
     files, problems = [], []
     for utterance in utterances:
-        voice = utterance.voice_audio if "sim" in metrics else None
-        reference = utterance.reference_audio if "f0_rmse" in metrics else None
+        voice, reference = utterance.voice_audio, utterance.reference_audio
         faults = [
             f"{path} does not exist"
             for path in dict.fromkeys((utterance.audio, voice, reference))
@@ -88,14 +89,22 @@ class FileScorer:
         audio = {path: read_clip(path, where) for path, where in named_at.items()}
         transcripts = self._transcripts(utterances, [audio[row.audio] for row in files])
         embeddings, contours = self._embeddings(files, audio), self._contours(files, audio)
+        activities: dict[Source | None, Activity] = {
+            path: Activity(measure_profile(waveform)) for path, waveform in audio.items()
+        }
         scores = []
         for utterance, row, transcript in zip(utterances, files, transcripts, strict=True):
             waveform = audio[row.audio]
             ratings = {k: v for s in self.quality_scorers for k, v in assess(s, waveform).items()}
             contour = contours.get((row.audio, waveform.rate))
-            clip = Analysis(transcript, embeddings.get(row.audio), contour, ratings)
+            clip = Analysis(
+                transcript, embeddings.get(row.audio), contour, ratings, activities[row.audio]
+            )
             reference = Analysis(
-                "", embeddings.get(row.voice), contours.get((row.reference, waveform.rate))
+                embedding=embeddings.get(row.voice),
+                contour=contours.get((row.reference, waveform.rate)),
+                activity=activities.get(row.reference),
+                voice_activity=activities.get(row.voice),
             )
             scores.append(
                 score(
@@ -135,7 +144,7 @@ class FileScorer:
         keys = {
             (path, audio[row.audio].rate)
             for row in files
-            if row.reference
+            if row.reference and "f0_rmse" in self.metrics
             for path in (row.audio, row.reference)
         }
         # Harvest is slow enough to repay starting a process for every core.

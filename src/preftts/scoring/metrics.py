@@ -10,8 +10,12 @@ from numpy.typing import ArrayLike, NDArray
 from preftts.data.audio import Waveform
 from preftts.data.records import Prompt
 from preftts.errors import InputError
+from preftts.scoring.activity import Activity
+from preftts.scoring.faults import Reading, find_faults
+from preftts.scoring.guards import guard_values
 from preftts.scoring.pitch import Contour, f0_rmse
 from preftts.scoring.registry import QualityScorer, Recogniser, SpeakerEncoder
+from preftts.scoring.script import Script, read_script
 from preftts.scoring.transcripts import transcript_fields
 from preftts.text.error_rates import Counting
 
@@ -30,6 +34,8 @@ class Analysis:
     embedding: Embedding = None
     contour: Contour | None = None
     ratings: Mapping[str, float] = field(default_factory=dict)
+    activity: Activity | None = None  # on the other side, of the recording of the same text
+    voice_activity: Activity | None = None  # on the other side only
 
 
 def transcribe(
@@ -102,5 +108,17 @@ def score(
             distance, unvoiced = WORST_F0_RMSE, True
         fields["f0_rmse"] = distance
         unvoiced |= not clip.contour.is_voiced
-    faults = {"empty": empty, "truncated": truncated, "unvoiced": unvoiced}
-    return fields | {"broken": next((name for name, found in faults.items() if found), None)}
+    failures = {"empty": empty, "truncated": truncated, "unvoiced": unvoiced}
+    reasons = [name for name, found in failures.items() if found]
+    if clip.activity:
+        script = script_of(prompt, counting)
+        guards = guard_values(clip.activity, script)
+        fields |= {name: value for name, value in guards.items() if name in metrics}
+        reading = Reading(clip.activity, script, reference.activity, reference.voice_activity)
+        fields["faults"] = find_faults(reading)
+        reasons += fields["faults"]
+    return fields | {"broken": next(iter(reasons), None)}
+
+
+def script_of(prompt: Prompt, counting: Counting) -> Script:
+    return read_script(counting.tags.standardise(prompt.text), prompt.language)

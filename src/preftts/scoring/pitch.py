@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from preftts.data import spectra
 from preftts.data.audio import Waveform
 from preftts.data.world import pysptk, pyworld
+from preftts.scoring.autocorrelation import track_f0
 from preftts.scoring.registry import PitchTracker
 
 HOP = 256
@@ -25,7 +26,7 @@ MEL_CEPSTRUM = {
     44_100: (39, 0.53),
     48_000: (39, 0.55),
 }
-DIO_FLOOR, DIO_DECIMATION, MFCC_SIZE = 60.0, 4, 13
+MFCC_SIZE = 13
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def track_pitch(waveform: Waveform, tracker: PitchTracker, rate: int) -> Contour
     """Clips that will be compared must be tracked at one `rate`, that of the generated audio."""
     if waveform.is_silent or len(waveform.samples) < FFT_SIZE:
         return Contour(np.zeros(1, np.float32), np.zeros((1, 1), np.float32))
-    f0, cepstra = _harvest(waveform, rate) if tracker == "harvest" else _dio(waveform)
+    f0, cepstra = _harvest(waveform, rate) if tracker == "harvest" else _autocorrelation(waveform)
     return Contour(f0.astype(np.float32), cepstra.astype(np.float32))
 
 
@@ -71,14 +72,8 @@ def _mel_cepstrum_matrix(rate: int) -> NDArray[np.float64]:
     return np.asarray(pysptk.sp2mc(basis, *MEL_CEPSTRUM[rate]))
 
 
-def _dio(waveform: Waveform) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    rate = spectra.RATE
-    waveform = waveform.at_rate(rate)
-    samples = waveform.samples.astype(np.float64)
-    f0, times = pyworld.dio(
-        samples, rate, DIO_FLOOR, F0_CEILING, frame_period=1000 * HOP / rate, speed=DIO_DECIMATION
-    )
-    f0 = pyworld.stonemask(samples, f0, times, rate)
+def _autocorrelation(waveform: Waveform) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    f0 = track_f0(waveform, HOP / spectra.RATE)
     mfcc = scipy.fft.dct(spectra.log_mel(waveform, HOP), norm="ortho")[:, :MFCC_SIZE]
     frames = min(len(f0), len(mfcc))
     return f0[:frames], mfcc[:frames]

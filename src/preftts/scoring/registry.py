@@ -50,10 +50,12 @@ DEFAULT_RECOGNISER = "whisper:openai/whisper-base"
 # A quality scorer gives the metric of its own name. These metrics are further outputs.
 QUALITY_DETAILS = {"dnsmos_sig": "dnsmos", "dnsmos_bak": "dnsmos"}
 COMPARISONS = (*RATES, "sim", "f0_rmse")  # with a reference text or clip
-METRICS = (*COMPARISONS, *QUALITY_SCORERS.built_in, *QUALITY_DETAILS)
+GUARDS = ("rate", "silence", "f0_spread")  # in every table; neither direction is better
+RECORDED_GUARDS = {guard: f"recorded_{guard}" for guard in GUARDS}  # those of a clip's recording
+METRICS = (*COMPARISONS, *GUARDS, *QUALITY_SCORERS.built_in, *QUALITY_DETAILS)
 DECLARE_TAGS = "use one that writes tags, and list its spellings under `recogniser` in the tags"
 
-PitchTracker = Literal["harvest", "dio"]
+PitchTracker = Literal["harvest", "autocorrelation", "dio"]  # the last two are one tracker
 
 
 class Recogniser(Protocol):
@@ -107,7 +109,7 @@ def load_quality_scorer(name: str, device: str) -> QualityScorer:
 def quality_scorers_for(metrics: Iterable[str], given: Iterable[str]) -> list[str]:
     """The scorers behind these metrics, with their sources if `given` names any."""
     named = {QUALITY_SCORERS.parse(name)[0]: name for name in given}
-    kinds = {QUALITY_DETAILS.get(metric, metric) for metric in metrics if metric not in COMPARISONS}
+    kinds = {QUALITY_DETAILS.get(metric, metric) for metric in metrics} - {*COMPARISONS, *GUARDS}
     return [check_scorer(named.get(kind, kind), QUALITY_SCORERS) for kind in sorted(kinds)]
 
 

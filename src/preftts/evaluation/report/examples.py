@@ -64,7 +64,7 @@ class Sounds:
         name = f"{hashlib.sha256(flac).hexdigest()[:16]}.flac"
         if name not in self._saved:
             (self.folder / name).write_bytes(flac)
-            f0 = track_pitch(waveform, "dio", spectra.RATE).f0
+            f0 = track_pitch(waveform, "autocorrelation", spectra.RATE).f0
             frames = max(1, round(waveform.seconds * spectra.RATE / HOP))
             self._saved[name] = Sound(name, frames, _path(f0))
         return self._saved[name]

@@ -31,4 +31,4 @@ class Comparison:
 
     @property
     def metrics(self) -> list[str]:
-        return [metric for metric in self.summary.table.metrics if metric != "broken"]
+        return self.summary.table.goals

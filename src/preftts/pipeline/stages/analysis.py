@@ -1,4 +1,4 @@
-"""The expensive measurements on one shard of audio. Vectors are stored as raw float32."""
+"""The measurements that need one shard's audio. Arrays are stored as their raw bytes."""
 
 from collections.abc import Container, Iterator
 
@@ -10,6 +10,7 @@ from preftts.pipeline.job import Job
 from preftts.scoring import metrics
 from preftts.scoring.pitch import track_pitch
 from preftts.scoring.precision import lower_precision
+from preftts.scoring.profiles import measure_profile
 from preftts.scoring.registry import load_quality_scorer, load_recogniser, load_speaker_encoder
 
 
@@ -51,6 +52,11 @@ def pitch(job: Job) -> None:
         ]
     )
     formats.write_rows(job.out, "contours", rows)
+
+
+def profile(job: Job) -> None:
+    rows = ({"id": clip.id} | measure_profile(clip.waveform).to_row() for clip in _clips(job))
+    formats.write_rows(job.out, "profiles", rows)
 
 
 def assess(job: Job) -> None:

@@ -6,7 +6,8 @@ import pandas as pd
 
 from preftts.evaluation import render
 from preftts.evaluation.choice import choose_checkpoint
-from preftts.evaluation.tables import build_table, measured
+from preftts.evaluation.drift import guard_notes
+from preftts.evaluation.tables import build_table, measured, with_guards
 from preftts.pipeline import formats
 from preftts.pipeline.job import Job
 
@@ -18,13 +19,18 @@ def choose(job: Job) -> None:
         for row in counts
     }
     goals = measured(scores["start"], goals) or [guard]
-    table = build_table(scores, list(dict.fromkeys([guard, *goals, "broken"])))
+    table = build_table(scores, with_guards([guard, *goals]))
     chosen = choose_checkpoint(table, goals, [guard, "broken"])
     verdict = (
         f"`{chosen}` is chosen."
         if chosen
         else "Every checkpoint makes more errors or more broken clips than its starting model."
     )
-    text = f"On {table.prompts} development prompts:\n\n{render.means_as_markdown(table)}"
-    (job.out / "report.md").write_text(f"{text}\n\n{verdict}\n", "utf-8")
+    parts = [
+        f"On {table.prompts} development prompts:",
+        render.means_as_markdown(table),
+        *guard_notes(scores),
+        verdict,
+    ]
+    (job.out / "report.md").write_text("\n\n".join(parts) + "\n", "utf-8")
     (job.out / "choice.json").write_text(json.dumps({"checkpoint": counts.get(chosen)}))

@@ -11,7 +11,8 @@ import torch
 from tabulate import tabulate
 
 from preftts.evaluation import render
-from preftts.evaluation.tables import build_table, measured
+from preftts.evaluation.drift import guard_notes
+from preftts.evaluation.tables import build_table, measured, with_guards
 from preftts.pipeline import formats
 from preftts.pipeline.config import ArmConfig
 from preftts.pipeline.job import Job
@@ -48,7 +49,7 @@ def forecast(job: Job) -> None:
         costs[f"training {name}"] = _training_cost(job, arms[name], sets)
     costs["total"] = (sum(c[0] for c in costs.values()), sum(c[1] for c in costs.values()))
     scores = pd.DataFrame(formats.read_rows(job.inputs["judged"], "scores"))
-    table = build_table({"start": scores}, [*measured(scores, job.params["metrics"]), "broken"])
+    table = build_table({"start": scores}, with_guards(measured(scores, job.params["metrics"])))
     surviving = [
         [name, f"{shares[name]:.0%}", "; ".join(f"{n}: {why}" for why, n in found.dropped.items())]
         for name, found in selections.items()
@@ -57,6 +58,7 @@ def forecast(job: Job) -> None:
     parts = [
         f"The starting model on {prompts} preference prompts:",
         render.means_as_markdown(table),
+        *guard_notes({"start": scores}),
         tabulate(surviving, ["Arm", "Prompts with a set", "Dropped"], "github"),
         "The full run, estimated from this pilot, for one job at a time on this hardware. It "
         "leaves out the starting model and the work on recordings.",

@@ -9,8 +9,11 @@ import numpy as np
 from preftts.pipeline import formats
 from preftts.pipeline.job import Job
 from preftts.scoring import metrics
+from preftts.scoring.activity import Activity
+from preftts.scoring.guards import guard_values
 from preftts.scoring.pitch import Contour
-from preftts.scoring.registry import COMPARISONS
+from preftts.scoring.profiles import Profile
+from preftts.scoring.registry import COMPARISONS, GUARDS, RECORDED_GUARDS
 from preftts.text.error_rates import Counting
 from preftts.text.tags import Tags
 from preftts.text.tokens import with_tags_of
@@ -21,7 +24,8 @@ def score(job: Job) -> None:
     for row in _rows(job, "ratings", "ratings"):
         ratings[row["id"]][row["metric"]] = row["value"]
     rated = sorted({metric for clip in ratings.values() for metric in clip})
-    measured = [m for m in (*COMPARISONS, *rated) if m != "sim" or "embeddings" in job.inputs]
+    known = (*COMPARISONS, *GUARDS, *rated)
+    measured = [metric for metric in known if metric != "sim" or "embeddings" in job.inputs]
     formats.write_rows(job.out, "scores", _scores(job, measured, ratings), rated)
 
 
@@ -33,6 +37,11 @@ def _scores(
     candidates = {c.id: c for c in formats.read_candidates(job.inputs["candidates"])}
     embeddings, voices = _embeddings(job, "embeddings"), _embeddings(job, "voices")
     contours, references = _contours(job, "contours"), _contours(job, "references")
+    profiles = _profiles(job, "profiles")
+    recordings, examples = (
+        {name: Activity(profile) for name, profile in _profiles(job, role).items()}
+        for role in ("reference_profiles", "voice_profiles")
+    )
     tagged = {row["id"]: row["transcript"] for row in _rows(job, "tagged", "transcripts")}
     for row in _rows(job, "transcripts", "transcripts"):
         clip, prompt, transcript = row["id"], prompts[row["prompt_id"]], row["transcript"]
@@ -41,10 +50,26 @@ def _scores(
             transcript = with_tags_of(*sides)
         candidate = candidates.get(clip)  # recordings have none
         said, heard = counting.tokens(prompt.text, transcript, prompt.language)
-        yield (row | {"said": said, "heard": heard}) | metrics.score(
+        row |= {"said": said, "heard": heard}
+        recording = recordings.get(prompt.id)
+        if recording and recording.sound.any():
+            guards = guard_values(recording, metrics.script_of(prompt, counting))
+            row |= {RECORDED_GUARDS[name]: value for name, value in guards.items()}
+        yield row | metrics.score(
             prompt,
-            metrics.Analysis(transcript, embeddings.get(clip), contours.get(clip), ratings[clip]),
-            metrics.Analysis("", voices.get(prompt.id), references.get(prompt.id)),
+            metrics.Analysis(
+                transcript,
+                embeddings.get(clip),
+                contours.get(clip),
+                ratings[clip],
+                Activity(profiles[clip]),
+            ),
+            metrics.Analysis(
+                embedding=voices.get(prompt.id),
+                contour=references.get(prompt.id),
+                activity=recording,
+                voice_activity=examples.get(prompt.id),
+            ),
             measured,
             counting,
             empty=candidate is not None and not candidate.codes,
@@ -62,6 +87,10 @@ def _embeddings(job: Job, role: str) -> dict[str, metrics.Embedding]:
         row["id"]: np.frombuffer(row["embedding"], np.float32) if row["embedding"] else None
         for row in _rows(job, role, "embeddings")
     }
+
+
+def _profiles(job: Job, role: str) -> dict[str, Profile]:
+    return {row["id"]: Profile.from_row(row) for row in _rows(job, role, "profiles")}
 
 
 def _contours(job: Job, role: str) -> dict[str, Contour]:

@@ -6,11 +6,12 @@ from typing import Any
 
 import pandas as pd
 
+from preftts.evaluation.drift import guard_notes
 from preftts.evaluation.papers import PAPER_TABLES
 from preftts.evaluation.plots import plot_by_step, plot_scatter, plot_sweeps
 from preftts.evaluation.render import scorer_notes
 from preftts.evaluation.table_files import write_table
-from preftts.evaluation.tables import Summary, build_table
+from preftts.evaluation.tables import Summary, build_table, with_guards
 from preftts.pipeline import formats
 from preftts.pipeline.job import Job
 from preftts.text.error_rates import TAG_RATES
@@ -34,13 +35,13 @@ def table(job: Job) -> None:
         metric: {row["prompt_id"] for row in formats.read_rows(baseline[:shards], "scores")}
         for metric, shards in job.params["shards"].items()
     }
-    built = build_table(scores, [*job.params["metrics"], "broken"], within)
+    built = build_table(scores, with_guards(job.params["metrics"]), within)
     tags = {}
     if "pcer" in built.metrics:
         for row, frame in scores.items():
             asked = frame[frame["prompt_id"].isin(within.get("pcer", frame["prompt_id"]))]
             tags[row] = count_tags(asked[["said", "heard"]].to_numpy())
-    write_table(job.out, name, Summary(built, _notes(job)), paper, tags)
+    write_table(job.out, name, Summary(built, _notes(job) + guard_notes(scores)), paper, tags)
     if job.params["sweeps"]:
         plot_sweeps(built, dict(job.params["sweeps"]), job.out / f"{name}.png")
     if job.params["curves"]:
