@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import tarfile
 from itertools import permutations
 from pathlib import Path
 
@@ -54,17 +55,32 @@ def make_plan():
     return plan.make_plan(experiment, [*tables, *experiment.nodes.values()])
 
 
+def _copy_project(folder):
+    for name in ("workflow", "profiles"):
+        shutil.copytree(ROOT / name, folder / name)
+    (folder / ".dvc").mkdir()
+    for name in PROJECT_FILES:
+        shutil.copy(ROOT / name, folder / name)
+
+
 class Experiment:
     def __init__(self, folder):
         self.folder = folder
 
     @classmethod
+    def released(cls, folder):
+        """What commit 4141b74 built and shared under Python 3.11, less the candidates' audio.
+
+        Its arms are `mpo`, `combined` and `again`, a round of LoRA on `mpo`. Never rebuild it.
+        """
+        _copy_project(folder)
+        with tarfile.open(ROOT / "tests" / "fixtures" / "released_experiment.tar.xz") as archive:
+            archive.extractall(folder)
+        return cls(folder)
+
+    @classmethod
     def create(cls, folder):
-        for name in ("workflow", "profiles"):
-            shutil.copytree(ROOT / name, folder / name)
-        (folder / ".dvc").mkdir()
-        for name in PROJECT_FILES:
-            shutil.copy(ROOT / name, folder / name)
+        _copy_project(folder)
         shutil.copy(ROOT / "tests" / "toy_params.yaml", folder / "params.yaml")
         rows = []
         for number, (split, letters) in enumerate(
@@ -123,6 +139,15 @@ class Experiment:
         shutil.rmtree(logs, ignore_errors=True)
         self.run(command)
         return sorted(f"{log.parent.name} {Path(log.stem).stem}" for log in logs.glob("*/*.log"))
+
+    def with_edited_source(self, module, old, new):
+        """What to put before a command so that it runs on a copy of the package with one edit."""
+        package = self.folder / "edited" / "preftts"
+        shutil.copytree(ROOT / "src" / "preftts", package, dirs_exist_ok=True)
+        source = (package / module).read_text()
+        assert old in source
+        (package / module).write_text(source.replace(old, new))
+        return f"PYTHONPATH='{package.parent}' "
 
     def artifacts(self, stage="*"):
         return sorted((self.folder / "results" / "store").glob(f"{stage}/*"))

@@ -1,16 +1,37 @@
 """The targets that users name. Jobs on a cluster read their specs and skip the planning."""
 
+from secrets import token_hex
+
+from preftts.hashing import digest
+from preftts.pipeline.plan import marker_of
 from preftts.pipeline.run_lock import lock_folder
 from preftts.pipeline.targets import Targets
 
 
 def markers_for(target):
-    return lambda wildcards: explained(targets.markers, target, workflow.dag_settings.targets)
+    def markers(wildcards):
+        requested = workflow.dag_settings.targets
+        if explained(targets.awaits_sets, target, requested):
+            checkpoints.compare_sets.get(sets=digest([run_name, targets.deciding_markers])[:16])
+        return explained(targets.markers, target, requested)
+
+    return markers
 
 
 if workflow.is_main_process:
     targets = explained(Targets, config)
     held_locks = []
+    run_name = token_hex()  # so that no earlier run's marker passes for this one's
+
+    # Snakemake calls `markers` again after this rule, and the rest is planned then.
+    checkpoint compare_sets:
+        localrule: True
+        input:
+            lambda wildcards: targets.deciding_markers,
+        output:
+            touch(marker_of("compare_sets", "{sets}")),
+        message:
+            "comparing the sets with those that the arms were trained on"
 
     for target in targets.names:
 

@@ -13,8 +13,10 @@ from safetensors.torch import load_file
 from toy import Experiment
 
 from preftts.pipeline import formats
+from preftts.pipeline.catalogue import STAGES
 
 EVALUATION = ("decode", "embed", "pitch", "sample", "score", "transcribe")
+CHEAP = {name for name, stage in STAGES.items() if stage.version is None}
 MPO_ALONE = sorted([*(f"{stage} mpo.test0" for stage in EVALUATION), "table table2", "train mpo"])
 
 
@@ -80,6 +82,55 @@ def test_a_change_that_gives_the_same_sets_trains_nothing_again(experiment):
     assert {record["stage"] for record in new if not record["linked_from"]} == {"sets", "table"}
 
 
+AN_EDIT = ("preference/sets.py", "\ndef select(", "\nEDITED = True\n\n\ndef select(")
+
+
+def test_a_source_edit_changes_no_expensive_id_even_without_the_work_folder_and_audio(experiment):
+    edited = experiment.with_edited_source(*AN_EDIT)
+    experiment.run("preftts prune --audio --delete && rm -r results/work")
+    listed = experiment.run(edited + "preftts prune --unused")
+    assert {line.split()[4] for line in listed.splitlines() if "not used" in line} <= CHEAP
+    before, table = set(experiment.artifacts()), experiment.table()
+    assert "train" not in experiment.run(edited + "snakemake --dry-run --quiet rules -- all")
+    stages = {job.split()[0] for job in experiment.jobs(edited + "snakemake --cores 2 all")}
+    assert {"sets"} <= stages <= CHEAP
+    assert {folder.parent.name for folder in set(experiment.artifacts()) - before} <= CHEAP
+    assert experiment.table() == table
+    assert experiment.jobs(edited + "snakemake --cores 2 all") == []
+
+
+def test_a_source_edit_in_a_clone_trains_nothing(experiment):
+    edited = experiment.with_edited_source(*AN_EDIT)
+    experiment.run(edited + "snakemake --cores 1 share && rm -r data results/store results/work")
+    stages = {job.split()[0] for job in experiment.jobs(edited + "snakemake --cores 2 all")}
+    assert {"sets"} <= stages <= CHEAP
+
+
+def test_equal_sets_under_other_settings_are_found_without_the_work_folder(experiment):
+    experiment.run("snakemake --cores 1 share && rm -r results/store results/work")
+    experiment.set("arms.mpo.pairs.gate", 6.0)
+    experiment.jobs("snakemake --cores 2 table2")
+    (log,) = experiment.folder.glob("results/logs/train/*")
+    assert "linked its files" in log.read_text()
+
+
+@pytest.mark.parametrize(
+    "command", ["snakemake --cores 1 share", "preftts export combined out --checkpoint 4"]
+)
+def test_a_damaged_checkpoint_is_refused_and_the_same_command_rebuilds_it(experiment, command):
+    experiment.run("snakemake --cores 1 share")
+    (run,) = (folder for folder in experiment.artifacts("train") if (folder / "step_2").exists())
+    weights = run / "step_4" / "model.safetensors"
+    sound = weights.read_bytes()
+    weights.write_bytes(sound[:-1] + bytes([sound[-1] ^ 1]))  # and so in the mirror's link too
+    assert f"delete {run.relative_to(experiment.folder)} " in experiment.run(command, fails=True)
+    shutil.rmtree(run)
+    assert experiment.jobs(command) == ["train combined"]
+    assert weights.read_bytes() == sound
+    experiment.run("snakemake --cores 1 share")
+    assert weights.samefile(str(weights).replace("results/store", "results/shared"))
+
+
 def test_one_byte_of_audio_is_noticed(experiment):
     path = experiment.folder / "data" / "23.wav"
     stat, content = path.stat(), bytearray(path.read_bytes())
@@ -135,7 +186,9 @@ def test_pruning_takes_what_the_settings_left_behind_and_no_audio_that_is_awaite
     assert "say what to delete" in experiment.run("preftts prune --delete", fails=True)
     experiment.run("preftts prune --unused --delete")
     gone = sorted(folder.parent.name for folder in before - set(experiment.artifacts()))
-    assert gone == [job.split()[0] for job in MPO_ALONE]
+    assert gone == [job.split()[0] for job in MPO_ALONE if job != "train mpo"]
+    experiment.run("preftts prune --checkpoints --delete")
+    assert len(before - set(experiment.artifacts())) == len(MPO_ALONE)
     experiment.set("tables.table2.metrics", ["cer", "dnsmos"])
     audio = set(experiment.artifacts("decode"))
     experiment.run("preftts prune --audio --delete")

@@ -1,5 +1,6 @@
 """Commands that make an experiment's folder, or work on its store."""
 
+import os
 import shlex
 import sys
 from contextlib import nullcontext
@@ -53,16 +54,16 @@ def export(
     experiment: options.ExperimentFolder = Path(),
 ) -> None:
     """Write an arm's model as the folder that its own inference code loads."""
-    if out.exists():
+    if os.path.lexists(out):
         raise InputError(f"{out} exists already")
     options.check_out(out := out.absolute(), experiment)
     with options.inside(experiment):
         from preftts.pipeline.trained_arm import TrainedArm
 
         trained = TrainedArm.find(arm, checkpoint)
-        if checkpoint is None:
-            trained, account = trained.chosen()
-            print(account, file=sys.stderr)
+        _tell(trained.run.notice)
+        trained, account = trained.chosen() if checkpoint is None else (trained, trained.account())
+        _tell(account)
         trained.export(out)
 
 
@@ -94,7 +95,9 @@ def synthesize(
         from preftts.pipeline.trained_arm import TrainedArm
 
         prompt = Prompt("the text", text.strip(), speaker)
-        audio, truncated = TrainedArm.find(arm, checkpoint).speak(prompt, voice, prompt_text, seed)
+        trained = TrainedArm.find(arm, checkpoint)
+        _tell(trained.run.notice)
+        audio, truncated = trained.speak(prompt, voice, prompt_text, seed)
     write_atomically(out, audio.to_file(FORMATS[out.suffix.lower()]))
     cut = ", cut at the length cap" if truncated else ""
     print(f"{out}: {audio.seconds:.2f} s{cut}", file=sys.stderr)
@@ -108,12 +111,18 @@ def prune(
     audio: Annotated[
         bool, typer.Option("--audio", help="Candidates' audio that has been scored.")
     ] = False,
+    checkpoints: Annotated[
+        bool,
+        typer.Option("--checkpoints", help="Trained weights that params.yaml no longer leads to."),
+    ] = False,
     delete: Annotated[bool, typer.Option("--delete", help="Without it, only list them.")] = False,
     experiment: options.ExperimentFolder = Path(),
 ) -> None:
     """Free disk in an experiment's store. The tables' scores stay."""
-    if delete and not (unused or audio):
-        raise InputError("say what to delete: --unused, --audio or both")
+    if not (unused or audio or checkpoints):
+        if delete:
+            raise InputError("say what to delete: any of --unused, --audio and --checkpoints")
+        unused = audio = True
     with options.inside(experiment):
         from preftts.pipeline.experiment import Experiment
         from preftts.pipeline.pruning import find_surplus
@@ -121,10 +130,17 @@ def prune(
 
         found = Experiment.here()
         with lock_folder(found.store) if delete else nullcontext():
-            surplus = find_surplus(found, unused or not audio, audio or not unused)
+            surplus = find_surplus(found, unused, audio, checkpoints)
             print(surplus.summary())
             if delete:
                 surplus.delete()
     print(
         f"{len(surplus.reasons)} artifacts " + ("deleted." if delete else "listed, none deleted.")
     )
+    if surplus.spared and unused:
+        print(f"{surplus.spared} trained checkpoints of other settings stay: see --checkpoints.")
+
+
+def _tell(text: str) -> None:
+    if text:
+        print(text, file=sys.stderr)

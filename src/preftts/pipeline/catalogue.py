@@ -97,7 +97,7 @@ def _syntax(module: str) -> tuple[str, set[str]]:
         elif isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
             node.body = node.body[ast.get_docstring(node) is not None :]
     ours = {name for name in imports if name.startswith("preftts.") and _path(name).is_file()}
-    return ast.unparse(tree), ours
+    return ast.dump(tree), ours  # which, unlike `unparse`, does not restyle with each Python
 
 
 def _path(module: str) -> Path:

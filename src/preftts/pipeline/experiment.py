@@ -1,22 +1,24 @@
 """An experiment's settings and graphs. Nothing here writes a job."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 from preftts.errors import InputError, raise_problems
-from preftts.pipeline.choices import choice_node
+from preftts.pipeline.as_trained import AsTrained
 from preftts.pipeline.config import NOTE_TARGETS, Config, Study
 from preftts.pipeline.config_file import load_config
 from preftts.pipeline.data_checks import data_problems
 from preftts.pipeline.digests import FileDigests
+from preftts.pipeline.earlier_runs import EarlierRuns
 from preftts.pipeline.foundation import Foundation
 from preftts.pipeline.graph import Graph
-from preftts.pipeline.nodes import Node, ancestry
+from preftts.pipeline.lineage import Lineage
+from preftts.pipeline.nodes import Node, ancestry, substituted
 from preftts.pipeline.rehearsals import pilot_node, preflight_node
-from preftts.pipeline.shards import Planner
+from preftts.pipeline.shards import NO_RECORDINGS, Planner
 from preftts.pipeline.sharing import restore
 from preftts.pipeline.store import Record, Store
 from preftts.pipeline.weight_ids import WeightIds
@@ -32,6 +34,7 @@ class Experiment:
     weights: WeightIds
     foundation: Foundation
     planner: Planner
+    earlier: EarlierRuns
     _graphs: dict[str, Graph] = field(default_factory=dict)
 
     @property
@@ -45,7 +48,7 @@ class Experiment:
             if study.data != self.config.data:
                 shards = self.planner.shards(study.data, RESULTS / f"data.{name}.lock")
             raise_problems(list(data_problems(self.foundation, study, shards)))
-            self._graphs[name] = Graph(self.foundation, study, shards)
+            self._graphs[name] = Graph(self.foundation, study, shards, self.earlier)
         return self._graphs[name]
 
     @property
@@ -67,12 +70,12 @@ class Experiment:
     def table(self, name: str) -> Node:
         return self.graph_of(name).table(name)
 
-    def notes(self, target: str) -> dict[str, Node]:
+    def notes(self, target: str, retrained: Container[str] = ()) -> dict[str, Node]:
         """The nodes of one of `NOTE_TARGETS`, by their study or arm."""
         active = {n: g for n, g in self.graphs.items() if g.shards["preference"] and g.tables}
         if target == "checkpoints":
             return {
-                f"{name}.{arm}": choice_node(graph, arm)
+                f"{name}.{arm}": self.choice(AsTrained.find(graph, arm, retrained))
                 for name, graph in active.items()
                 for arm in graph.listed_arms
                 if graph.shards["dev"]
@@ -80,11 +83,35 @@ class Experiment:
         make = preflight_node if target == "preflight" else pilot_node
         return {name: make(graph, name) for name, graph in active.items()}
 
+    def choice(self, arm: AsTrained) -> Node:
+        """A clone without the manifest judges on what needs no recordings that it lacks."""
+
+        def at_hand(node: Node) -> Node | None:
+            if self.is_built(node):
+                return node
+            return NO_RECORDINGS if _needs_the_manifest(node) else None
+
+        return substituted([arm.choice], at_hand)[0]
+
+    def can_build(self, node: Node) -> bool:
+        return self.is_built(node) or (
+            not _needs_the_manifest(node) and all(map(self.can_build, node.parents))
+        )
+
     @cached_property
     def nodes(self) -> dict[str, Node]:
         """All that any target needs."""
         notes = [node for target in NOTE_TARGETS for node in self.notes(target).values()]
         return ancestry([*notes, *self.tables.values()])
+
+    def reusable(self) -> set[str]:
+        """The ids of `nodes`, and of what has been made from the runs that stale arms last had."""
+        runs: dict[str, Node] = {}
+        for graph in self.graphs.values():
+            for arm in graph.listed_arms:
+                runs |= AsTrained.find(graph, arm).pins
+        pinned = substituted(self.nodes.values(), lambda node: runs.get(node.id))
+        return {*self.nodes, *ancestry(pinned)}
 
     def record(self, node: Node) -> Record | None:
         """Its record, if it is finished here or has been pulled."""
@@ -107,6 +134,11 @@ class Experiment:
         weights, planner = WeightIds(store, digests), Planner(config, digests)
         shards = planner.shards(config.data, RESULTS / "data.lock")
         foundation = Foundation(config, shards, weights)
-        experiment = cls(config, store, weights, foundation, planner)
+        experiment = cls(config, store, weights, foundation, planner, EarlierRuns(Lineage(store)))
         experiment.graph(FIRST_STUDY)  # so that faults in the data show at once
         return experiment
+
+
+def _needs_the_manifest(node: Node) -> bool:
+    """It is planned from the lock file, which holds its digest and not its rows."""
+    return node.private and node.local["rows"] is None

@@ -4,9 +4,12 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from pathlib import PurePath
+from typing import Any
 
 from preftts.hashing import seed_for
-from preftts.pipeline.config import Study, TableConfig
+from preftts.pipeline.config import ScoringConfig, Study, TableConfig
+from preftts.pipeline.earlier_runs import EarlierRuns
 from preftts.pipeline.foundation import Checkpoint, Foundation, Inputs
 from preftts.pipeline.measurements import Measurements
 from preftts.pipeline.nodes import Node
@@ -25,7 +28,10 @@ class Round:
 
 
 class Graph:
-    def __init__(self, foundation: Foundation, study: Study, shards: Shards) -> None:
+    def __init__(
+        self, foundation: Foundation, study: Study, shards: Shards, earlier: EarlierRuns
+    ) -> None:
+        self.earlier = earlier
         self.foundation = foundation
         self.study = study
         self.shards = shards
@@ -67,7 +73,7 @@ class Graph:
             "units": sorted({arms[arm].schedule.length[0] for arm in curves}),
             "split": self.study.split_of(table),
             "sweeps": [[title, list(values.items())] for title, values in table.sweeps.items()],
-            "scoring": self.study.scoring,
+            "scoring": _without_paths(self.study.scoring),
             "pairs": {arm: arms[arm].pairs for arm in trained},
         }
         held_out = self.held_out(table)
@@ -94,11 +100,8 @@ class Graph:
         arms, sampling = self.study.arms, self.study.candidates
         if not (before := arms[name].start):
             return Round(self.start, sampling)
-        # No more are sampled than the arms of this round use.
-        counts = [
-            arm.candidates or sampling.candidates for arm in arms.values() if arm.start == before
-        ]
-        sampling = replace(sampling, candidates=max(counts))
+        # Arms that continue one arm share a pool if they ask for as many candidates.
+        sampling = replace(sampling, candidates=arms[name].candidates or sampling.candidates)
         return Round(self.checkpoint(before), sampling, self.round_of(before).number + 1)
 
     @cached_property
@@ -138,10 +141,16 @@ class Graph:
 
     def prompts_of(self, name: str) -> list[Shard]:
         """The preference shards that an arm trains on."""
-        shards = self.preference
-        count = min(self.study.arms[name].shards or len(shards), len(shards))
-        first = self.round_of(name).number * count
-        return [shards[(first + offset) % len(shards)] for offset in range(count)]
+        shards, first = self.preference, self.first_shard(name)
+        return [shards[(first + offset) % len(shards)] for offset in range(self.shard_count(name))]
+
+    def shard_count(self, name: str) -> int:
+        return min(self.study.arms[name].shards or len(self.preference), len(self.preference))
+
+    def first_shard(self, name: str) -> int:
+        """The one after those of the rounds before."""
+        before = self.study.arms[name].start
+        return self.first_shard(before) + self.shard_count(before) if before else 0
 
     def spoken(self, shard: Shard, untagged: bool = False) -> Node:
         return self.foundation.spoken(self.study, shard, untagged)
@@ -206,7 +215,7 @@ class Graph:
         for origin in arm.pairs.origins:
             inputs[role("codes", origin)] = [self.pool(shard, origin, round_) for shard in shards]
             inputs[role("reference", origin)] = [self.reference(s, origin, round_) for s in shards]
-        return Node("train", name, params, inputs)
+        return self.earlier.adopted(Node("train", name, params, inputs))
 
     def judge(
         self, shard: Shard, metrics: list[str], rule: Rule, row: str, model: Checkpoint | None
@@ -222,3 +231,15 @@ class Graph:
         if tag_judge and rates == {"pcer"}:  # nobody asks for the words
             judge, tag_judge = tag_judge, None
         return self.measurements.score(shard, source, metrics, judge, tag_judge, rule)
+
+
+def _without_paths(scoring: ScoringConfig) -> dict[str, Any]:
+    """Tables name their scorers and are committed, so an absolute path leaves only its end."""
+
+    def shortened(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(shortened, value))
+        kind, _, source = str(value).partition(":")
+        return f"{kind}:{PurePath(source).name}" if PurePath(source).is_absolute() else value
+
+    return {key: shortened(value) for key, value in scoring.model_dump(mode="json").items()}

@@ -1,7 +1,7 @@
 """A node is the recipe of one artifact, and its id is that recipe's fingerprint."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields, is_dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -21,6 +21,7 @@ class Node:
     # Paths and rows that the job needs. `params` holds their digest, so a folder can move.
     local: Mapping[str, Any] = field(default_factory=dict)
     private: bool = False  # holds the user's own recordings
+    artifact: str | None = None  # a finished one that stands for it, made from other input ids
 
     @cached_property
     def recipe(self) -> dict[str, Any]:
@@ -33,7 +34,7 @@ class Node:
 
     @cached_property
     def id(self) -> str:
-        return f"{self.stage}/{digest(self.recipe)[:16]}"
+        return self.artifact or recipe_id(self.recipe)
 
     @property
     def name(self) -> str:
@@ -42,6 +43,10 @@ class Node:
     @property
     def parents(self) -> list[Node]:
         return [node for nodes in self.inputs.values() for node in nodes]
+
+
+def recipe_id(recipe: Mapping[str, Any]) -> str:
+    return f"{recipe['stage']}/{digest(recipe)[:16]}"
 
 
 def _in_id(value: Any) -> Any:
@@ -67,3 +72,21 @@ def ancestry(roots: Iterable[Node]) -> dict[str, Node]:
     for root in roots:
         visit(root)
     return found
+
+
+def substituted(roots: Iterable[Node], substitute: Callable[[Node], Node | None]) -> list[Node]:
+    """The roots, with each node that `substitute` gives another for replaced all the way up."""
+    done: dict[str, Node] = {}
+
+    def visit(node: Node) -> Node:
+        if node.id not in done:
+            done[node.id] = substitute(node) or with_new_inputs(node)
+        return done[node.id]
+
+    def with_new_inputs(node: Node) -> Node:
+        if all(visit(parent).id == parent.id for parent in node.parents):
+            return node
+        inputs = {role: list(map(visit, nodes)) for role, nodes in node.inputs.items()}
+        return replace(node, inputs=inputs, artifact=None)
+
+    return list(map(visit, roots))

@@ -12,7 +12,7 @@ from preftts.pipeline.templates import RULES
 
 
 def ensure_built(experiment: Experiment, nodes: Sequence[Node], why: str) -> None:
-    if markers := make_plan(experiment, nodes).markers(nodes):
+    if markers := make_plan(experiment, nodes, gated=False).markers(nodes):
         print(why, file=sys.stderr)
         command = [sys.executable, "-m", "snakemake", "--snakefile", str(RULES), "--cores", "all"]
         if subprocess.run([*command, "--quiet", "rules", "--", *markers], check=False).returncode:

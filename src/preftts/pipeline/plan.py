@@ -8,12 +8,14 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from preftts.errors import InputError
+from preftts.errors import InputError, raise_problems
 from preftts.files import write_if_changed
+from preftts.hashing import digest
 from preftts.pipeline.backends import Backends
 from preftts.pipeline.catalogue import STAGES
 from preftts.pipeline.experiment import RESULTS, Experiment
 from preftts.pipeline.gpus import demand
+from preftts.pipeline.lineage import Lineage
 from preftts.pipeline.nodes import Node, ancestry
 from preftts.pipeline.store import Record, Store, contents
 
@@ -46,17 +48,56 @@ class Plan:
         return [marker_of(node.stage, node.name) for node in waiting.values()]
 
 
-def make_plan(experiment: Experiment, roots: Iterable[Node]) -> Plan:
+def make_plan(experiment: Experiment, roots: Iterable[Node], gated: bool = True) -> Plan:
     """Write a spec for each unfinished node that `roots` come from."""
     # With released weights, nothing dear starts before the preflight has passed.
-    is_gated = experiment.foundation.backends != Backends()
-    gates = list(experiment.notes("preflight").values()) if is_gated else []
+    gated = gated and experiment.foundation.backends != Backends()
+    preflights = experiment.notes("preflight").values() if gated else ()
+    gates = list(filter(experiment.can_build, preflights))
     nodes = ancestry([*gates, *roots])
     experiment.weights.save()
     finished = {name: record for name, node in nodes.items() if (record := experiment.record(node))}
-    plan = Plan(experiment, nodes, finished)
+    plan, lineage = Plan(experiment, nodes, finished), Lineage(experiment.store)
+    _check_links(plan, lineage)
+    _index_twins(plan, lineage)
     _write_specs(plan, gates, _promised_contents(plan))
     return plan
+
+
+def _index_twins(plan: Plan, lineage: Lineage) -> None:
+    """Let each job find an earlier artifact with its settings and its inputs' bytes."""
+    waiting = [node.recipe for name, node in plan.nodes.items() if name not in plan.finished]
+    wanted = {(recipe["stage"], digest([recipe["code"], recipe["params"]])) for recipe in waiting}
+    store, twins = lineage.store, {}
+    for stage in {stage for stage, _ in wanted}:
+        for artifact, record in lineage.of_stage(stage).items():
+            is_wanted = (stage, digest([record["code"], record["params"]])) in wanted
+            is_usable = not (store.damaged / artifact).exists() and not _mislinked(record, lineage)
+            if is_wanted and is_usable:
+                twins[lineage.content_key(record, record["input_contents"])] = artifact
+    for content_key, artifact in twins.items():
+        store.remember(artifact, content_key)
+
+
+def _mislinked(record: Record, lineage: Lineage) -> bool:
+    """Earlier releases linked what one checkpoint gave under other `model.options`."""
+    if "finished_at" in record or not record["linked_from"]:
+        return False
+    if not (source := lineage.record(record["linked_from"])):
+        return False
+    models = {lineage.released_behind(source), lineage.released_behind(record)} - {None}
+    return len(models) > 1
+
+
+def _check_links(plan: Plan, lineage: Lineage) -> None:
+    raise_problems(
+        [
+            f"{lineage.store.folder(artifact)} was made with other model.options: delete it, and "
+            "its copy in results/shared if there is one, and run again"
+            for artifact, record in plan.finished.items()
+            if _mislinked(record, lineage)
+        ]
+    )
 
 
 def _promised_contents(plan: Plan) -> dict[str, dict[str, str]]:

@@ -12,13 +12,13 @@ from filelock import FileLock
 from pydantic import TypeAdapter
 
 from preftts.errors import InputError
-from preftts.hashing import digest
 from preftts.pipeline.backends import Backends
 from preftts.pipeline.catalogue import STAGES
 from preftts.pipeline.config import ComputeConfig
 from preftts.pipeline.job import Job
+from preftts.pipeline.lineage import Lineage
 from preftts.pipeline.plan import check_readers
-from preftts.pipeline.store import RECORD, Store, contents, describe_files, link_tree
+from preftts.pipeline.store import RECORD, Store, artifact_at, contents, describe_files, link_tree
 
 # By module: the distributions whose versions an artifact records, if its job had them loaded.
 LIBRARIES = {
@@ -50,18 +50,16 @@ def _build(store: Store, spec: dict[str, Any], work: Path, threads: int) -> None
     artifact, recipe = spec["id"], spec["recipe"]
     inputs: dict[str, list[str]] = recipe["inputs"]
     found = {name: contents(store.verified(name)) for names in inputs.values() for name in names}
-    by_content = {role: [found[name] for name in names] for role, names in inputs.items()}
-    content_key = digest(recipe | {"inputs": by_content})
+    content_key = Lineage(store).content_key(recipe, found)
     out, scratch = work / "out", work / content_key
     shutil.rmtree(out, ignore_errors=True)
     out.mkdir(parents=True)
     scratch.mkdir(exist_ok=True)
     # An edit that left a cheap stage's output alone must not cost the expensive ones after it.
     if twin := store.twin(content_key):
-        store.verified(twin)
-        link_tree(store.folder(twin), out)
+        link_tree(twin, out)
         (out / RECORD).unlink()
-        print(f"same inputs as {twin}: linked its files")
+        print(f"same inputs as {artifact_at(twin)}: linked its files")
     else:
         folders = {role: [store.folder(name) for name in names] for role, names in inputs.items()}
         compute = ComputeConfig(**spec["compute"])
@@ -75,12 +73,13 @@ def _build(store: Store, spec: dict[str, Any], work: Path, threads: int) -> None
         "files": describe_files(out),
         "input_contents": found,
         "content_key": content_key,
-        "linked_from": twin,
+        "linked_from": twin and artifact_at(twin),
         "libraries": {
             name: metadata.version(name)
             for module, name in LIBRARIES.items()
             if module in sys.modules
         },
+        "finished_at": round(time.time(), 3),
         "seconds": round(time.monotonic() - started, 2),
     }
     check_readers(store, artifact, contents(record), spec["readers"])

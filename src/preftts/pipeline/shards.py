@@ -49,6 +49,9 @@ class Shard:
 Shards = dict[str, list[Shard]]  # by split
 
 
+NO_RECORDINGS = Node("ingest", "none", {"rows": digest([])}, local={"rows": []})
+
+
 class MissingDataError(InputError):
     """It stops a target that needs the data, and no other."""
 
@@ -64,9 +67,7 @@ def require_audio(shards: Sequence[Shard], user: str, needs: Iterable[str]) -> N
     """Texts alone serve every metric, row and origin that needs no recording."""
     for need in needs:
         audio = (shard.voices if need == "sim" else shard.recordings for shard in shards)
-        if need in ("sim", *NEED_RECORDINGS) and all(
-            n.params == {"rows": digest([])} for n in audio
-        ):
+        if need in ("sim", *NEED_RECORDINGS) and all(node.id == NO_RECORDINGS.id for node in audio):
             raise MissingDataError(
                 f"params.yaml: {user}: {need} needs audio, and its rows have none"
             )
@@ -128,6 +129,7 @@ class Planner:
         settings = data.model_dump(mode="json", include={"manifest", "shares", "shard_size"})
         if self.model.takes_voices:
             settings["voice_pool"] = str(self.model.voice_pool or "")
+        settings = _without_absolute_paths(settings)
         payloads: Payloads = {}
         utterances: dict[str, Sequence[Utterance]] = {}
         if manifest.exists() or not lock_file.exists():
@@ -144,7 +146,10 @@ class Planner:
             write_if_changed(lock_file, content)
         else:
             lock = json.loads(lock_file.read_bytes())
-            if lock["format"] != LOCK_FORMAT or lock["settings"] != settings:
+            if (
+                lock["format"] != LOCK_FORMAT
+                or _without_absolute_paths(lock["settings"]) != settings
+            ):
                 raise InputError(f"{manifest} does not exist, and {lock_file} describes other data")
             logging.warning("%s does not exist: planning from %s", manifest, lock_file)
             splits = lock["splits"]
@@ -197,6 +202,14 @@ class Planner:
                 payloads[described[sources]] = clips
             keys[role] = described[sources]
         return keys
+
+
+def _without_absolute_paths(settings: dict[str, Any]) -> dict[str, Any]:
+    """The lock is committed, and a digest tells two paths apart as well as their names do."""
+    return {
+        key: f"sha256:{digest(value)}" if isinstance(value, str) and value[:1] == "/" else value
+        for key, value in settings.items()
+    }
 
 
 def _read_splits(manifest: Path, data: DataConfig) -> dict[str, list[Utterance]]:

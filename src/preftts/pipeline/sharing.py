@@ -5,41 +5,41 @@ DVC prunes what it tracks on checkout, so giving it the store itself would lose 
 
 import shutil
 from collections.abc import Iterable
-from pathlib import Path
 
-from preftts.pipeline.store import Record, Store, read_record
-
-
-def mirror(store: Store) -> Path:
-    return store.results / "shared"
+from preftts.errors import InputError, raise_problems
+from preftts.pipeline.store import RECORD, Record, Store, artifacts_in, sound_record
 
 
 def restore(store: Store, artifact: str) -> Record | None:
-    """Link an artifact into the store if it has been pulled whole."""
-    folder = mirror(store) / artifact
-    if record := _record_if_whole(folder):
+    """Link an artifact into the store if it has been pulled whole and undamaged."""
+    if record := sound_record(folder := store.mirror / artifact):
         store.link_whole(folder, store.folder(artifact))
-        store.remember(artifact, record["content_key"])
     return record
 
 
-def _record_if_whole(folder: Path) -> Record | None:
-    record = read_record(folder)
-    whole = record and all(
-        (folder / name).is_file() and (folder / name).stat().st_size == file["size"]
-        for name, file in record["files"].items()
-    )
-    return record if whole else None
-
-
-def share(store: Store, artifacts: Iterable[str]) -> None:
-    """Make the mirror hold exactly those of `artifacts` that are finished."""
-    finished = {artifact: record for artifact in artifacts if (record := store.record(artifact))}
-    mirror(store).mkdir(parents=True, exist_ok=True)
-    for folder in list(mirror(store).glob("*/*/")):
-        wanted = finished.get(folder.relative_to(mirror(store)).as_posix())
-        if wanted is None or wanted != _record_if_whole(folder):
-            shutil.rmtree(folder)
+def share(store: Store, artifacts: Iterable[str]) -> int:
+    """Make the mirror hold exactly those of `artifacts` that are finished, and count them."""
+    finished, problems = {}, []
+    for artifact in sorted(artifacts):
+        try:
+            if store.record(artifact) or restore(store, artifact):
+                finished[artifact] = store.verified(artifact)
+        except InputError as error:
+            problems.append(str(error))
+    raise_problems(problems)
+    store.mirror.mkdir(parents=True, exist_ok=True)
+    for artifact in artifacts_in(store.mirror):
+        if artifact not in finished or not _is_mirrored(store, artifact, finished[artifact]):
+            shutil.rmtree(store.mirror / artifact)
     for artifact in finished:
-        if not (mirror(store) / artifact).exists():
-            store.link_whole(store.folder(artifact), mirror(store) / artifact)
+        if not (store.mirror / artifact).exists():
+            store.link_whole(store.folder(artifact), store.mirror / artifact)
+    return len(finished)
+
+
+def _is_mirrored(store: Store, artifact: str, record: Record) -> bool:
+    """Links to files that have just been verified need not be read again."""
+    ours, theirs = store.folder(artifact), store.mirror / artifact
+    names = [RECORD, *record["files"]]
+    is_linked = all((theirs / n).exists() and (theirs / n).samefile(ours / n) for n in names)
+    return is_linked or sound_record(theirs) == record

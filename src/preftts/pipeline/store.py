@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Mapping
@@ -19,6 +20,13 @@ RECORD = "done.json"
 Record = dict[str, Any]
 
 
+class DamageError(InputError):
+    def __init__(self, folder: Path, name: str) -> None:
+        super().__init__(
+            f"{folder / name} is damaged: delete {folder} and run the same command again"
+        )
+
+
 @dataclass(frozen=True)
 class Store:
     results: Path
@@ -28,22 +36,42 @@ class Store:
         """Scratch space, which may be deleted whenever nothing is running."""
         return self.results / "work"
 
+    @property
+    def root(self) -> Path:
+        return self.results / "store"
+
+    @property
+    def mirror(self) -> Path:
+        return self.results / "shared"
+
+    @property
+    def damaged(self) -> Path:
+        """A folder for each artifact that was found damaged, to rebuild it once it is deleted."""
+        return self.work / "damaged"
+
     def folder(self, artifact: str) -> Path:
-        return self.results / "store" / artifact
+        return self.root / artifact
 
     def record(self, artifact: str) -> Record | None:
         """What a finished artifact says about itself; None if it is not finished."""
-        return read_record(self.folder(artifact))
+        try:
+            return read_record(self.folder(artifact))
+        except DamageError:
+            (self.damaged / artifact).mkdir(parents=True, exist_ok=True)
+            raise
 
     def verified(self, artifact: str) -> Record:
         """The record, after checking every file against it."""
         folder, record = self.folder(artifact), self.record(artifact)
         if record is None:
             raise InputError(f"{folder} has gone: run the workflow again")
-        for name, expected in record["files"].items():
-            if not (folder / name).is_file() or file_digest(folder / name) != expected["sha256"]:
-                raise _damaged(folder, name)
+        if name := damaged_file(folder, record):
+            write_if_changed(self.damaged / artifact / RECORD, (folder / RECORD).read_bytes())
+            raise DamageError(folder, name)
         return record
+
+    def awaits_repair(self, artifact: str) -> bool:
+        return (self.damaged / artifact).exists() and not self.record(artifact)
 
     def commit(self, artifact: str, built: Path, record: Record) -> None:
         """Add `record` to the folder `built` and move it into the store."""
@@ -52,16 +80,17 @@ class Store:
             flush(path)
         _move_into_place(built, self.folder(artifact))
         self.remember(artifact, record["content_key"])
+        shutil.rmtree(self.damaged / artifact, ignore_errors=True)
 
     def remember(self, artifact: str, content_key: str) -> None:
+        """Planning fills this index again from the records, so it is safe to delete."""
         write_if_changed(self.work / "by-content" / content_key, artifact.encode())
 
-    def twin(self, content_key: str) -> str | None:
-        """A finished artifact that was made by the same code from byte-identical inputs."""
+    def twin(self, content_key: str) -> Path | None:
+        """A sound artifact that was made by the same code from byte-identical inputs."""
         index = self.work / "by-content" / content_key
-        artifact = index.read_text() if index.exists() else None
-        record = self.record(artifact) if artifact else None
-        return artifact if record and record["content_key"] == content_key else None
+        folders = [root / index.read_text() for root in (self.root, self.mirror) if index.exists()]
+        return next(filter(sound_record, folders), None)
 
     def link_whole(self, source: Path, destination: Path) -> None:
         """Make `destination` a folder of hard links to an artifact, all at once."""
@@ -71,19 +100,52 @@ class Store:
             _move_into_place(Path(scratch) / "linked", destination)
 
 
+def stage_of(artifact: str) -> str:
+    return artifact.partition("/")[0]
+
+
+def artifact_at(folder: Path) -> str:
+    return f"{folder.parent.name}/{folder.name}"
+
+
+def artifacts_in(root: Path, stage: str = "*") -> list[str]:
+    """Folders that are named as we name them, finished or not."""
+    folders = root.glob(f"{stage}/*/")
+    return [artifact_at(folder) for folder in folders if re.fullmatch("[0-9a-f]{16}", folder.name)]
+
+
 def read_record(folder: Path) -> Record | None:
     try:
         record: Record = json.loads((folder / RECORD).read_bytes())
     except FileNotFoundError:
         return None
     except ValueError as error:
-        raise _damaged(folder, RECORD) from error
+        raise DamageError(folder, RECORD) from error
     if record["format"] != FORMAT:
         raise InputError(f"{folder} was written by a later preftts: upgrade to read it")
     # A record may come from a colleague, and its names become paths.
     if any(name.startswith("/") or ".." in name.split("/") for name in record["files"]):
-        raise _damaged(folder, RECORD)
+        raise DamageError(folder, RECORD)
     return record
+
+
+def damaged_file(folder: Path, record: Record) -> str | None:
+    """The first file that is missing or is not what the record says."""
+    for name, expected in record["files"].items():
+        path = folder / name
+        has_its_size = path.is_file() and path.stat().st_size == expected["size"]
+        if not has_its_size or file_digest(path) != expected["sha256"]:
+            return str(name)
+    return None
+
+
+def sound_record(folder: Path) -> Record | None:
+    """The record of an artifact that is whole and undamaged."""
+    try:
+        record = read_record(folder)
+    except DamageError:
+        return None
+    return record if record and not damaged_file(folder, record) else None
 
 
 def describe_files(folder: Path) -> dict[str, dict[str, Any]]:
@@ -108,13 +170,6 @@ def link_tree(source: Path, destination: Path) -> None:
         destination,
         copy_function=lambda file, link: os.link(os.path.realpath(file), link),
         dirs_exist_ok=True,
-    )
-
-
-def _damaged(folder: Path, name: str) -> InputError:
-    return InputError(
-        f"{folder / name} is damaged: delete {folder}, and its copy in results/shared if there "
-        "is one, and run again"
     )
 
 

@@ -7,8 +7,10 @@ from preftts.files import write_atomically, write_if_changed
 from preftts.pipeline import sharing
 from preftts.pipeline.config import NOTE_TARGETS
 from preftts.pipeline.experiment import Experiment
-from preftts.pipeline.nodes import Node
+from preftts.pipeline.lineage import Lineage
+from preftts.pipeline.nodes import Node, ancestry
 from preftts.pipeline.plan import make_plan
+from preftts.pipeline.store import artifacts_in
 from preftts.pipeline.table_contents import TableContents
 
 
@@ -16,28 +18,65 @@ class Targets:
     """Only the requested ones are planned."""
 
     def __init__(self, overrides: Mapping[str, Any]) -> None:
+        self._overrides = overrides
         self.experiment = experiment = Experiment.here(overrides)
         self.store = experiment.store
         self.names = ["all", *experiment.table_names, *NOTE_TARGETS, "report", "share"]
         self._markers: dict[str, list[str]] = {}
+        self._notes: dict[str, dict[str, Node]] = {}
+        self._awaited: list[Node] = []
+        self.deciding_markers: list[str] = []
+
+    def awaits_sets(self, target: str, requested: Collection[str]) -> bool:
+        """Whether the jobs of `deciding_markers` must run before the target can be planned.
+
+        They derive the sets of arms that earlier code has trained. Only those sets can say
+        whether an arm's checkpoints still stand, or it is to be trained again.
+        """
+        if self._awaited and all(map(self.experiment.is_built, self._awaited)):
+            self.experiment, self._awaited = Experiment.here(self._overrides), []
+        if not self._awaited and target not in self._markers:
+            roots = self._all_roots(target, requested).values()
+            needed = ancestry(node for nodes in roots for node in nodes)
+            undecided = self.experiment.earlier.undecided
+            self._awaited = [sets for run, sets in undecided.items() if run in needed]
+            if self._awaited:
+                plan = make_plan(self.experiment, self._awaited)
+                self.deciding_markers = plan.markers(self._awaited)
+        return bool(self._awaited)
 
     def markers(self, target: str, requested: Collection[str]) -> list[str]:
         """All that is requested is planned at once, so that a shared job has one name."""
         if target not in self._markers:
-            names = [name for name in self.names if name in (target, *requested, *self._markers)]
-            roots = {name: self._roots(name, requested) for name in names}
+            roots = self._all_roots(target, requested)
             plan = make_plan(self.experiment, [node for nodes in roots.values() for node in nodes])
             self._markers = {name: plan.markers(nodes) for name, nodes in roots.items()}
         return self._markers[target]
 
+    def _all_roots(self, target: str, requested: Collection[str]) -> dict[str, list[Node]]:
+        names = [name for name in self.names if name in (target, *requested, *self._markers)]
+        return {name: self._with_repairs(name, self._roots(name, requested)) for name in names}
+
     def _roots(self, target: str, requested: Collection[str]) -> list[Node]:
         if target in NOTE_TARGETS:
-            return list(self.experiment.notes(target).values())
+            tables = [name for name in self.experiment.table_names if {name, "all"} & {*requested}]
+            retrained = ancestry(map(self.experiment.table, tables))
+            self._notes[target] = self.experiment.notes(target, retrained)
+            return list(self._notes[target].values())
         if target == "report":
             return [node for contents in self._reported(requested) for node in contents.needs]
         if target == "share":
             return []
         return [self.experiment.table(name) for name in self._tables(target)]
+
+    def _with_repairs(self, target: str, roots: list[Node]) -> list[Node]:
+        """What was deleted as damaged is made again, even if no unfinished work needs it."""
+        if not (
+            deleted := list(filter(self.store.awaits_repair, artifacts_in(self.store.damaged)))
+        ):
+            return roots
+        nodes = self.experiment.nodes if target == "share" else ancestry(roots)
+        return roots + [nodes[artifact] for artifact in deleted if artifact in nodes]
 
     def _tables(self, target: str) -> list[str]:
         return self.experiment.table_names if target == "all" else [target]
@@ -72,7 +111,7 @@ class Targets:
 
     def _write_notes(self, target: str) -> str:
         parts = []
-        for name, node in self.experiment.notes(target).items():
+        for name, node in self._notes[target].items():
             folder = self.experiment.verified(node)
             text = (folder / "report.md").read_text("utf-8")
             parts.append(f"# {target}: {name}\n\n{text}\nFiles: {folder}\n")
@@ -83,9 +122,10 @@ class Targets:
         experiment = self.experiment
         studies = experiment.config.all_studies
         everything = all(study.data.share_recordings for study in studies if study.data.manifest)
-        built = [node for node in experiment.nodes.values() if experiment.is_built(node)]
-        allowed = [node.id for node in built if everything or not node.private]
-        sharing.share(self.store, allowed)
-        private = len(built) - len(allowed)
-        left_out = f", without {private} that hold your recordings" if private else ""
-        return f"{len(allowed)} artifacts are in {sharing.mirror(self.store)}{left_out}."
+        recordings = [node for node in experiment.nodes.values() if node.private]
+        private = [] if everything else list(filter(experiment.is_built, recordings))
+        lineage = Lineage(self.store)
+        wanted = experiment.reusable() | lineage.behind(lineage.checkpoints())
+        count = sharing.share(self.store, wanted - {node.id for node in private})
+        left_out = f", without {len(private)} that hold your recordings" if private else ""
+        return f"{count} artifacts are in {self.store.mirror}{left_out}."

@@ -12,24 +12,26 @@ from preftts.devices import resolve_device
 from preftts.errors import InputError, raise_problems
 from preftts.models.protocols import SpeechLM
 from preftts.models.registry import RENDER_WITHOUT_A_VOICE
+from preftts.pipeline.as_trained import AsTrained
 from preftts.pipeline.backends import checkpoint_folder
-from preftts.pipeline.choices import choice_node
 from preftts.pipeline.experiment import Experiment
 from preftts.pipeline.foundation import Checkpoint
 from preftts.pipeline.graph import Graph
+from preftts.pipeline.lineage import inputs_of
 from preftts.pipeline.nodes import Node
 from preftts.pipeline.on_demand import ensure_built
 from preftts.sampling.sampler import sample
 from preftts.text.tags import plain_tags
 from preftts.training.memory import cast_weights
 
+WITHOUT_RECORDINGS = "The recordings are not here, so what needs them was not measured.\n\n"
+
 
 @dataclass(frozen=True)
 class TrainedArm:
     experiment: Experiment
-    graph: Graph
-    name: str
-    checkpoint: Checkpoint
+    run: AsTrained
+    count: int | None  # the step or epoch; None for the one in the tables
 
     @classmethod
     def find(cls, name: str, count: int | None) -> Self:
@@ -42,36 +44,66 @@ class TrainedArm:
                 saved = graph.study.arms[arm].saved if arm in graph.study.arms else []
                 if count not in (None, *saved):
                     raise InputError(f"{name} has no checkpoint {count}; it has {saved or 'one'}")
-                return cls(experiment, graph, arm, graph.checkpoint(arm, count))
+                return cls(experiment, AsTrained.find(graph, arm), count)
         known = [f"{key}.{arm}" for key, s in experiment.studies.items() for arm in s.model_rows]
         raise InputError(f"no arm is called {name!r}: choose from {', '.join(known)}")
 
+    @property
+    def graph(self) -> Graph:
+        return self.run.graph
+
+    @property
+    def checkpoint(self) -> Checkpoint:
+        return self.run.checkpoint(self.count)
+
     def chosen(self) -> tuple[Self, str]:
         """The checkpoint that does best on development prompts, and the account of that."""
-        graph, name = self.graph, self.name
+        graph, name = self.graph, self.run.name
         if name not in graph.study.arms:
             return self, f"{name} has one checkpoint."
         self._finished(self.checkpoint.node)
         remedy = f"name one of the checkpoints {graph.study.arms[name].saved} with --checkpoint"
         if not graph.shards["dev"]:
             raise InputError(f"the dev split has no rows to choose on: add some, or {remedy}")
-        node = choice_node(graph, name)
+        node = self.experiment.choice(self.run)
         ensure_built(self.experiment, [node], f"Judging {name} on development prompts.")
-        folder = self.experiment.verified(node)
-        account = (folder / "report.md").read_text("utf-8")
-        if not (count := json.loads((folder / "choice.json").read_bytes())["checkpoint"]):
+        account = self.account()
+        choice = json.loads((self.experiment.verified(node) / "choice.json").read_bytes())
+        if not choice["checkpoint"]:
             raise InputError(f"{account}To export one all the same, {remedy}.")
-        return replace(self, checkpoint=graph.checkpoint(name, count)), account
+        return replace(self, count=choice["checkpoint"]), account
+
+    def account(self) -> str:
+        """How its checkpoints did on development prompts, if they have been judged."""
+        if self.run.name not in self.graph.study.arms or not self.graph.shards["dev"]:
+            return ""
+        if not self.experiment.is_built(node := self.experiment.choice(self.run)):
+            return ""
+        account = (self.experiment.verified(node) / "report.md").read_text("utf-8")
+        return account if node.id == self.run.choice.id else WITHOUT_RECORDINGS + account
 
     def _finished(self, node: Node) -> Path:
+        experiment = self.experiment
         if node.stage == "released":
-            return self.experiment.store.folder(node.id)
-        if not self.experiment.is_built(node):
-            raise InputError(
-                f"{node.label} is not built with the settings now in params.yaml: "
-                "first build a table that lists this arm"
-            )
-        return self.experiment.verified(node)
+            return experiment.store.folder(node.id)
+        if not experiment.is_built(node):
+            if not self._was_deleted(node):
+                raise InputError(
+                    f"{node.label} is not built with the settings now in params.yaml: "
+                    "first build a table that lists this arm"
+                )
+            ensure_built(experiment, [node], f"Training {node.label} again: it has been deleted.")
+        return experiment.verified(node)
+
+    def _was_deleted(self, node: Node) -> bool:
+        """Then a table that is built already would not bring it back."""
+        lineage = self.experiment.earlier.lineage
+        readers = (r for stage in ("sample", "decode") for r in lineage.of_stage(stage).values())
+        return (
+            self.run.was_damaged
+            or self.experiment.store.awaits_repair(node.id)
+            or any(node.id in inputs_of(record) for record in readers)
+        )
 
     def _model(self, device: str) -> SpeechLM:
         saved = self.checkpoint
@@ -102,7 +134,7 @@ class TrainedArm:
         unknown = [tag for tag in plain_tags(prompt.text) if not model.knows_tag(tag)]
         if unknown and study.uses_tags:
             raise InputError(f"the model has no token {unknown[0]}")
-        codec = backends.load_codec(self._finished(foundation.codec), device)
+        codec = backends.load_codec(self._finished(self.run.codec), device)
         if voice:
             prompt = replace(prompt, voice=Voice(voice_text, codec.encode(voice)[0]))
         cast_weights(model, config.model.precision)

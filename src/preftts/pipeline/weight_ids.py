@@ -8,7 +8,6 @@ from typing import Any
 from preftts.errors import InputError
 from preftts.files import write_atomically
 from preftts.pipeline.digests import FileDigests
-from preftts.pipeline.sharing import mirror
 from preftts.pipeline.store import RECORD, Store
 from preftts.plugins import Registry
 from preftts.weights import fetch, hub_name
@@ -56,7 +55,7 @@ class WeightIds:
     @cached_property
     def _named_in_the_store(self) -> set[str]:
         """Version 0.1 knew a hub recogniser by its name alone. Its transcripts keep their ids."""
-        folders = (self.store.folder("transcribe"), mirror(self.store) / "transcribe")
+        folders = (self.store.folder("transcribe"), self.store.mirror / "transcribe")
         records = (json.loads(path.read_bytes()) for f in folders for path in f.glob(f"*/{RECORD}"))
         return {record["params"]["scorer"].partition(":")[2] for record in records}
 
