@@ -15,7 +15,7 @@ def test_every_preset_is_valid_with_a_users_manifest(tmp_path, preset):
     (manifest := tmp_path / "my: data #1.csv").touch()
     tables = create_experiment(tmp_path / "new", preset, manifest, None, git=False, dvc=False)
     config = load_config(tmp_path / "new" / "params.yaml")
-    assert config.data.manifest == manifest
+    assert str(config.data.manifest) == f"../{manifest.name}"
     assert tables == [name for study in config.all_studies for name in study.tables]
 
 

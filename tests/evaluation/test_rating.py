@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import shutil
+import subprocess
 import threading
 
 import numpy as np
@@ -88,6 +89,11 @@ def test_ratings_are_counted_first_blind_retried_and_cached(rate, provider, tmp_
     assert "0 requests" in rate("--send").output
     assert len(provider.requests) == 16
     assert not any(KEY in p.read_text() for p in (tmp_path / "ratings").rglob("*") if p.is_file())
+    staged = subprocess.check_output("git init -q && git add . && git ls-files", shell=True)
+    assert b"ratings" not in staged
+    (edited := tmp_path / "ratings/systems/ratings.md").write_text("mine")
+    assert "ratings.md has changed" in str(rate("--send").exception)
+    edited.unlink()
     shutil.copy(tmp_path / "truth/p0.wav", tmp_path / "oldmodel")
     assert "3 requests" in rate().output
 

@@ -164,6 +164,13 @@ def test_the_expensive_artifacts_before_the_rewards_keep_their_ids(experiment):
     assert {"codec", "pretrain", "sft", "sample", "reference", "embed"} <= kept
 
 
+def test_a_damaged_copy_is_neither_restored_nor_dropped_in_silence(experiment, runs):
+    (runs["combined"] / "step_4" / "model.safetensors").write_bytes(b"cut short")
+    with pytest.raises(InputError, match=f"{runs['combined'].name} is damaged or incomplete"):
+        share()
+    assert len(experiment.artifacts("train")) == len(ARMS) - 1
+
+
 def test_share_leaves_a_users_folder_in_the_mirror(experiment):
     (notes := experiment.folder / "results" / "shared" / "notes" / "monday").mkdir(parents=True)
     share()

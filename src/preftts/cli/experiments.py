@@ -14,7 +14,7 @@ from preftts.data.manifest import text_fault
 from preftts.data.records import Prompt
 from preftts.data.sources import Source
 from preftts.errors import InputError
-from preftts.files import write_atomically
+from preftts.outputs import OutputFile, require_writable
 from preftts.pipeline.templates import PRESETS
 
 app = typer.Typer()
@@ -56,7 +56,7 @@ def export(
     """Write an arm's model as the folder that its own inference code loads."""
     if os.path.lexists(out):
         raise InputError(f"{out} exists already")
-    options.check_out(out := out.absolute(), experiment)
+    require_writable(out := out.absolute())
     with options.inside(experiment):
         from preftts.pipeline.trained_arm import TrainedArm
 
@@ -89,7 +89,7 @@ def synthesize(
         raise InputError(f"{out}: --out must end in one of {', '.join(FORMATS)}")
     if fault := text_fault(text):
         raise InputError(fault)
-    options.check_out(out := out.absolute(), prompt_audio or experiment)
+    output = OutputFile("synthesize", out, filter(None, [prompt_audio]))
     voice = read_recording(Source(prompt_audio), "--prompt-audio") if prompt_audio else None
     with options.inside(experiment):
         from preftts.pipeline.trained_arm import TrainedArm
@@ -98,7 +98,7 @@ def synthesize(
         trained = TrainedArm.find(arm, checkpoint)
         _tell(trained.run.notice)
         audio, truncated = trained.speak(prompt, voice, prompt_text, seed)
-    write_atomically(out, audio.to_file(FORMATS[out.suffix.lower()]))
+    output.write(audio.to_file(FORMATS[out.suffix.lower()]))
     cut = ", cut at the length cap" if truncated else ""
     print(f"{out}: {audio.seconds:.2f} s{cut}", file=sys.stderr)
 

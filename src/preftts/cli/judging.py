@@ -10,6 +10,7 @@ import typer
 
 from preftts.cli import options
 from preftts.errors import InputError
+from preftts.git_ignore import keep_out_of_git
 
 if TYPE_CHECKING:
     from preftts.evaluation.lineup import Item
@@ -45,21 +46,21 @@ def compare(
     device: options.Device = "auto",
 ) -> None:
     """Score any systems' audio of the same prompts, and write a table and a report."""
-    from preftts.evaluation.comparing import SCORES, compare_systems, usual_metrics
-    from preftts.evaluation.report.pages import check_report_folder
+    from preftts.evaluation.comparing import compare_systems, usual_metrics
+    from preftts.evaluation.report.folders import report_folder
     from preftts.evaluation.systems import read_systems
     from preftts.scoring.manifests import ScoreOptions
 
-    check_report_folder(out)
-    options.check_out(out / SCORES, manifest)
+    output = report_folder("compare", out)
     systems = read_systems(manifest, folders or [], baseline)
     rows = [row for own in systems.values() for row in own]
+    output.spare(options.input_files(manifest, rows, tags))
     wanted = options.metric_names(metrics) if metrics else usual_metrics(rows)
     counting = options.counting_of(tags, rule, w_nv)
     scoring = ScoreOptions(
         wanted, counting, asr, transcript_field, speaker, quality or [], pitch, device
     )
-    print(compare_systems(systems, scoring, out))
+    print(compare_systems(systems, scoring, output))
     print(f"Open {out / 'index.html'}", file=sys.stderr)
 
 
@@ -120,15 +121,16 @@ def votes_command(
     from preftts.evaluation.listening.results import read_results
     from preftts.evaluation.listening.votes import Votes
     from preftts.evaluation.render import csv_text
-    from preftts.files import write_atomically
 
     results = read_results(test)
     if out:
+        from preftts.evaluation.report.folders import VOTES, report_folder
         from preftts.evaluation.report.pages import write_report
 
-        write_report([], out, {test.stem: results})
-        rows = pd.DataFrame(Votes(test).rows())
-        write_atomically(out / "votes.csv", csv_text(rows).encode("utf-8-sig"))
+        with report_folder("votes", out).writing() as folder:
+            write_report([], folder, {test.stem: results})
+            rows = pd.DataFrame(Votes(test).rows())
+            (folder / VOTES).write_bytes(csv_text(rows).encode("utf-8-sig"))
     print(results.as_markdown())
 
 
@@ -151,7 +153,13 @@ def rate(
     from preftts.evaluation.lineup import RECORDINGS, pick_items
     from preftts.evaluation.rating import panel
     from preftts.evaluation.rating.endpoints import Endpoint
-    from preftts.evaluation.rating.table import RATINGS_FOLDER, ratings_summary
+    from preftts.evaluation.rating.table import (
+        ANSWERS,
+        RATINGS,
+        RATINGS_FOLDER,
+        ratings_folder,
+        ratings_summary,
+    )
     from preftts.evaluation.table_files import write_table
 
     endpoint, folder = Endpoint(rater, base_url), experiment / RATINGS_FOLDER
@@ -159,7 +167,8 @@ def rate(
     systems = list(dict.fromkeys(system or (name for name in names if name != RECORDINGS)))
     if len(picked := pick_items(items, systems, prompts)) < 2:
         raise InputError("ratings need at least two prompts")
-    requests = panel.plan_requests(picked, systems, endpoint, folder / ".answers")
+    requests = panel.plan_requests(picked, systems, endpoint, folder / ANSWERS)
+    output = ratings_folder(folder / Path(source).resolve().stem)
     waiting = panel.unanswered(requests)
     print(
         f"{len(waiting)} requests to {endpoint.url}, each with {len(systems)} clips; "
@@ -169,11 +178,13 @@ def rate(
     if waiting and not send:
         print("Nothing was sent: add --send.", file=sys.stderr)
         return
+    folder.mkdir(parents=True, exist_ok=True)
+    keep_out_of_git(folder, [ANSWERS])
     if waiting:
         panel.send(waiting, endpoint.connect())
-    out = folder / Path(source).resolve().stem
-    write_table(out, "ratings", ratings_summary(requests, systems, rater))
-    print((out / "ratings.md").read_text("utf-8"))
+    with output.writing() as built:
+        write_table(built, RATINGS, ratings_summary(requests, systems, rater))
+    print((output.folder / f"{RATINGS}.md").read_text("utf-8"))
 
 
 def _lineup(source: str, folders: Sequence[str], experiment: Path) -> tuple[list[Item], list[str]]:

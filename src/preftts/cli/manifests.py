@@ -12,7 +12,7 @@ from preftts.cli import options
 from preftts.data.json_lines import Row, encode_rows
 from preftts.data.manifest import read_manifest
 from preftts.errors import InputError
-from preftts.files import write_atomically
+from preftts.outputs import OutputFile
 from preftts.preference.records import (
     AXES,
     MPO_AXES,
@@ -41,14 +41,14 @@ def check(
 ) -> None:
     """Validate a manifest and its audio, and summarise it."""
     from preftts.data.check import check_manifest, summarise
-    from preftts.data.conversion import write_manifest
+    from preftts.data.conversion import converted_manifest
 
-    options.check_out(out, manifest)
     known = options.read_tags(tags)
     utterances, seconds = check_manifest(manifest, known)
     print(summarise(utterances, seconds, known))
     if out:
-        write_manifest(utterances, out)
+        output = OutputFile("check", out, options.input_files(manifest, utterances, tags))
+        output.write(converted_manifest(utterances, out))
 
 
 @app.command()
@@ -70,14 +70,15 @@ def score(
     from preftts.scoring.manifests import ScoreOptions, score_manifest, summarise
 
     wanted, counting = options.metric_names(metrics), options.counting_of(tags, rule, w_nv)
-    options.check_out(out, manifest)
     scoring = ScoreOptions(
         wanted, counting, asr, transcript_field, speaker, quality or [], pitch, device
     )
     utterances = read_manifest(manifest)
+    inputs = options.input_files(manifest, utterances, tags)
+    output = OutputFile("score", out, inputs) if out else None
     scores = score_manifest(utterances, scoring)
     rows = [{"id": u.prompt.id} | u.row | new for u, new in zip(utterances, scores, strict=True)]
-    _write(rows, out)
+    _write(rows, output)
     print(summarise(utterances, scores, scoring), file=sys.stderr)
 
 
@@ -116,9 +117,11 @@ def pairs(
         )
     except ValueError as error:
         raise InputError(str(error)) from error
-    options.check_out(out, scores)
     selection = select(read_scores(scores, rule), rule)
-    _write([asdict(found) for found in selection.sets], out)
+    _write(
+        [asdict(found) for found in selection.sets],
+        OutputFile("pairs", out, [scores]) if out else None,
+    )
     print(selection.summary(), file=sys.stderr)
 
 
@@ -129,8 +132,8 @@ def _names[Name: str](text: str, known: Sequence[Name]) -> tuple[Name, ...]:
     return tuple(name for name in known if name in given)
 
 
-def _write(rows: Sequence[Row], out: Path | None) -> None:
+def _write(rows: Sequence[Row], out: OutputFile | None) -> None:
     if out:
-        write_atomically(out, encode_rows(rows))
+        out.write(encode_rows(rows))
     else:
         sys.stdout.buffer.write(encode_rows(rows))

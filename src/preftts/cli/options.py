@@ -1,12 +1,14 @@
 """Options and checks that several commands share."""
 
-import os
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, chdir
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from preftts.data.manifest import audio_sources
+from preftts.data.records import Utterance
 from preftts.errors import InputError
 from preftts.scoring.registry import DEFAULT_RECOGNISER, PitchTracker, check_metric
 from preftts.text.error_rates import Counting, Rule
@@ -64,14 +66,7 @@ def inside(experiment: Path) -> AbstractContextManager[None]:
     return chdir(experiment)
 
 
-def check_out(out: Path | None, source: Path) -> None:
-    """Refuse a bad destination before the work, not after it."""
-    if out is None:
-        return
-    if out.resolve() == source.resolve():
-        raise InputError(f"{out}: --out would overwrite the input")
-    if out.exists() and not out.is_file():
-        raise InputError(f"{out}: --out must be a file; leave it out for standard output")
-    folder = next(parent for parent in out.resolve().parents if parent.exists())
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise InputError(f"{out}: cannot write in {folder}")
+def input_files(manifest: Path, rows: Iterable[Utterance], tags: Path | None) -> Iterator[Path]:
+    """A sidecar file needs no mention: no command wrote it, so none replaces it."""
+    yield from filter(None, (manifest, tags))
+    yield from (source.file for row in rows for source in audio_sources(row).values())

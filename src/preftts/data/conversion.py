@@ -11,11 +11,12 @@ from preftts.data.manifest import audio_sources
 from preftts.data.recordings import read_recording
 from preftts.data.records import Utterance
 from preftts.data.sources import Source
-from preftts.files import write_atomically, write_if_changed
+from preftts.files import write_if_changed
 from preftts.hashing import digest
 
 
-def write_manifest(utterances: Sequence[Utterance], out: Path) -> None:
+def converted_manifest(utterances: Sequence[Utterance], out: Path) -> bytes:
+    """What to write to `out`. Clips that lie inside other files are written beside it."""
     rows, folder = [], out.parent.resolve()
     for row in tqdm(utterances, "writing", unit="row", disable=None, leave=False):
         files = {
@@ -24,7 +25,7 @@ def write_manifest(utterances: Sequence[Utterance], out: Path) -> None:
         }
         paths = {f: os.path.relpath(p.parent.resolve() / p.name, folder) for f, p in files.items()}
         rows.append(row.row | {"id": row.prompt.id} | paths)
-    write_atomically(out, encode_rows(rows))
+    return encode_rows(rows)
 
 
 def _extracted(source: Source, where: str, out: Path) -> Path:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import pandas as pd
 
@@ -10,16 +9,15 @@ from preftts.data.json_lines import Row, encode_rows
 from preftts.data.records import Utterance
 from preftts.errors import InputError
 from preftts.evaluation.render import scorer_notes
+from preftts.evaluation.report.folders import SCORES, TABLE
 from preftts.evaluation.report.pages import write_report
 from preftts.evaluation.report.records import Comparison
 from preftts.evaluation.systems import Systems, lineup
 from preftts.evaluation.table_files import write_table
 from preftts.evaluation.tables import Summary, build_table
-from preftts.files import write_atomically
+from preftts.outputs import OutputFolder
 from preftts.scoring.manifests import ScoreOptions, score_manifest
 from preftts.scoring.registry import DEFAULT_RECOGNISER
-
-TABLE, SCORES = "table", "scores.jsonl"
 
 
 def usual_metrics(rows: Sequence[Utterance]) -> list[str]:
@@ -31,8 +29,8 @@ def usual_metrics(rows: Sequence[Utterance]) -> list[str]:
     return ["cer", *(metric for metric, is_there in has.items() if is_there)]
 
 
-def compare_systems(systems: Systems, options: ScoreOptions, folder: Path) -> str:
-    """Write the scores, the table and the report to `folder`, and return the table's Markdown."""
+def compare_systems(systems: Systems, options: ScoreOptions, out: OutputFolder) -> str:
+    """Write the scores, the table and the report to `out`, and return the table's Markdown."""
     if len(systems) < 2:
         raise InputError(f"a comparison needs two systems, and there is only {', '.join(systems)}")
     utterances = [row for rows in systems.values() for row in rows]
@@ -47,10 +45,11 @@ def compare_systems(systems: Systems, options: ScoreOptions, folder: Path) -> st
     )
     frames = dict(list(clips.groupby("system", sort=False)))
     summary = Summary(build_table(frames, [*options.metrics, "broken"]), notes)
-    write_report([Comparison("comparison", summary, frames, lineup(systems))], folder)
-    write_atomically(folder / SCORES, encode_rows(rows))
-    write_table(folder, TABLE, summary)
-    return (folder / f"{TABLE}.md").read_text("utf-8")
+    with out.writing() as folder:
+        write_report([Comparison("comparison", summary, frames, lineup(systems))], folder)
+        (folder / SCORES).write_bytes(encode_rows(rows))
+        write_table(folder, TABLE, summary)
+        return (folder / f"{TABLE}.md").read_text("utf-8")
 
 
 def _scorers(rows: Sequence[Utterance], options: ScoreOptions) -> Iterator[str]:

@@ -16,6 +16,11 @@ SUMMARY = "_summary.json"  # no table's name starts so
 FORMAT = 1
 
 
+def table_files(name: str) -> list[str]:
+    """Those that every table has."""
+    return [*(f"{name}.{suffix}" for suffix in ("json", "csv", "md", "tex")), SUMMARY]
+
+
 def write_table(
     folder: Path,
     name: str,

@@ -148,6 +148,7 @@ def _write_specs(plan: Plan, gates: list[Node], promised: Mapping[str, Mapping[s
                 "name": node.name,
                 "recipe": node.recipe,
                 "local": node.local,
+                "is_pin": bool(node.artifact and not node.inputs),
                 "compute": compute,
                 "backends": experiment.foundation.backends,
                 "readers": promised.get(node.id, {}),

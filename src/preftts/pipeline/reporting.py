@@ -13,6 +13,7 @@ from preftts.evaluation.listening.results import read_results
 from preftts.evaluation.listening.votes import VOTES_FOLDER
 from preftts.evaluation.papers import PAPER_TABLES
 from preftts.evaluation.rating.table import RATINGS_FOLDER
+from preftts.evaluation.report.folders import FIRST_PAGE, report_folder
 from preftts.evaluation.report.pages import write_report
 from preftts.evaluation.report.records import Comparison, Training
 from preftts.evaluation.table_files import SUMMARY, read_summary
@@ -30,7 +31,9 @@ def write_experiment_report(tables: Sequence[TableContents], folder: Path) -> Pa
     rated = {
         p.parent.name: read_summary(p.parent) for p in sorted(RATINGS_FOLDER.glob(f"*/{SUMMARY}"))
     }
-    return write_report(map(_comparison, tables), folder, tests, rated)
+    with report_folder("report", folder).writing() as built:
+        write_report(map(_comparison, tables), built, tests, rated)
+    return folder / FIRST_PAGE
 
 
 def built_lineup(table: str) -> tuple[list[Item], list[str]]:

@@ -37,6 +37,11 @@ def build(store: Store, spec: dict[str, Any], threads: int) -> None:
     artifact, recipe = spec["id"], spec["recipe"]
     if STAGES[recipe["stage"]].code != recipe["code"]:
         raise InputError("the code has changed since this job was planned: run the workflow again")
+    if spec["is_pin"]:
+        raise InputError(
+            f"{store.folder(artifact)} has gone, and only earlier code could make it: restore it, "
+            "or build a table that lists this arm to train it anew"
+        )
     work = store.work / "building" / artifact
     work.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{work}.lock"):

@@ -28,7 +28,7 @@ def create_experiment(
     folder: Path, preset: str, manifest: Path | None, weights: str | None, git: bool, dvc: bool
 ) -> list[str]:
     """Returns the names of its tables."""
-    params = _params(preset, weights)
+    params = _params(folder, preset, weights)
     if manifest:
         if not manifest.exists():
             raise InputError(f"{manifest} does not exist")
@@ -61,14 +61,14 @@ def create_experiment(
     return tables
 
 
-def _params(preset: str, weights: str | None) -> Any:
+def _params(folder: Path, preset: str, weights: str | None) -> Any:
     if preset not in RELEASED_MODELS:
         if weights:
             raise InputError(f"--weights goes with the presets {', '.join(RELEASED_MODELS)}")
         return YAML().load(_read(f"presets/{preset}.yaml"))
     params = YAML().load(_read("presets/released.yaml"))
     if weights and Path(weights).exists():
-        weights = str(Path(weights).resolve())
+        weights = _seen_from(folder, Path(weights).resolve())
     params["model"]["load"] = f"{preset}:{weights or RELEASED_MODELS[preset]}"
     if preset.startswith("cosyvoice"):
         params["evaluation"]["sampling"].update(COSYVOICE_SAMPLING)
@@ -78,8 +78,8 @@ def _params(preset: str, weights: str | None) -> Any:
 
 
 def _seen_from(folder: Path, path: Path) -> str:
-    path, folder = path.parent.resolve() / path.name, folder.resolve()
-    return str(path.relative_to(folder) if path.is_relative_to(folder) else path)
+    """Relative, since the settings are committed."""
+    return os.path.relpath(path.parent.resolve() / path.name, folder.resolve())
 
 
 def _dvc_stages(tables: list[str]) -> dict[str, Any]:

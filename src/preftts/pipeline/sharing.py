@@ -5,8 +5,10 @@ DVC prunes what it tracks on checkout, so giving it the store itself would lose 
 
 import shutil
 from collections.abc import Iterable
+from pathlib import Path
 
 from preftts.errors import InputError, raise_problems
+from preftts.pipeline.lineage import is_trained
 from preftts.pipeline.store import RECORD, Record, Store, artifacts_in, sound_record
 
 
@@ -24,6 +26,8 @@ def share(store: Store, artifacts: Iterable[str]) -> int:
         try:
             if store.record(artifact) or restore(store, artifact):
                 finished[artifact] = store.verified(artifact)
+            elif is_trained(artifact) and not store.awaits_repair(artifact):
+                problems += _unsound_copy(store.mirror / artifact)
         except InputError as error:
             problems.append(str(error))
     raise_problems(problems)
@@ -35,6 +39,12 @@ def share(store: Store, artifacts: Iterable[str]) -> int:
         if not (store.mirror / artifact).exists():
             store.link_whole(store.folder(artifact), store.mirror / artifact)
     return len(finished)
+
+
+def _unsound_copy(folder: Path) -> list[str]:
+    """Dropping it would take a colleague's checkpoint out of the next push."""
+    remedy = "pull it again, or delete it to share without it"
+    return [f"{folder} is damaged or incomplete: {remedy}"] if folder.exists() else []
 
 
 def _is_mirrored(store: Store, artifact: str, record: Record) -> bool:

@@ -119,6 +119,9 @@ class Targets:
         return "\n".join(parts)
 
     def _share(self) -> str:
+        from preftts.pipeline.private_files import keep_private_files_out_of_git
+
+        keep_private_files_out_of_git()  # `git add .` comes next
         experiment = self.experiment
         studies = experiment.config.all_studies
         everything = all(study.data.share_recordings for study in studies if study.data.manifest)

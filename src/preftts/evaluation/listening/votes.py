@@ -14,6 +14,7 @@ from typing import Any, Self
 
 from preftts.errors import InputError
 from preftts.evaluation.listening.protocols import PROTOCOLS, Trial
+from preftts.git_ignore import keep_out_of_git
 from preftts.hashing import digest
 
 VOTES_FOLDER = Path("listening")
@@ -41,6 +42,11 @@ class Turn:
     has_reference: bool
 
 
+def keep_test_out_of_git(path: Path) -> None:
+    if os.access((path := path.resolve()).parent, os.W_OK):
+        keep_out_of_git(path.parent, [path.name, f"{path.name}-journal"])
+
+
 class Votes:
     """A verdict is `win`, `tie` or `loss` for a trial's system against its rival, or `na`."""
 
@@ -54,6 +60,7 @@ class Votes:
             name, self.fingerprint = database.execute("SELECT * FROM test").fetchone()
             (self.trials,) = database.execute("SELECT count(*) FROM trials").fetchone()
         self.protocol = PROTOCOLS[name]
+        keep_test_out_of_git(path)
 
     @classmethod
     def create(cls, path: Path, protocol: str, trials: Sequence[Trial]) -> Self:

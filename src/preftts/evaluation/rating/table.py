@@ -7,10 +7,19 @@ import pandas as pd
 
 from preftts.evaluation.rating import rubric
 from preftts.evaluation.rating.panel import RATERS, Request
+from preftts.evaluation.table_files import SUMMARY, table_files
 from preftts.evaluation.tables import MIN_PROMPTS, Summary, build_table
+from preftts.outputs import OutputFolder
 from preftts.text.tags import plain_tags
 
 RATINGS_FOLDER = Path("ratings")
+RATINGS, ANSWERS = "ratings", ".answers"
+
+
+def ratings_folder(folder: Path) -> OutputFolder:
+    """Earlier releases kept no ledger, so their table is known by its summary."""
+    names = [name for name in table_files(RATINGS) if (folder / name).is_file()]
+    return OutputFolder("rate", folder, ("rate", names) if SUMMARY in names else None)
 
 
 def ratings_summary(requests: Sequence[Request], systems: Sequence[str], rater: str) -> Summary:

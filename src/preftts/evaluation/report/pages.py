@@ -1,7 +1,6 @@
 """Writing the report. All that users wrote goes through Jinja's escaping."""
 
 import shutil
-import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -9,25 +8,16 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from preftts.errors import InputError
 from preftts.evaluation import render
 from preftts.evaluation.listening.results import Results
 from preftts.evaluation.report import figures
 from preftts.evaluation.report.examples import PLOT_HEIGHT, Sounds, examples, rivals
+from preftts.evaluation.report.folders import ASSETS, FIRST_PAGE, SCRIPT
 from preftts.evaluation.report.records import Comparison
 from preftts.evaluation.tables import Summary, gain_sign
 
 WEB = Path(__file__).parents[1] / "web"
-ASSETS, SIGN = "assets", "report.js"
 JUDGES = "Listeners and raters"
-
-
-def check_report_folder(folder: Path) -> None:
-    """An earlier report is replaced, and nothing else is."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file, and a report is a folder")
-    if not (folder / ASSETS / SIGN).exists() and any(folder.glob("[!.]*")):
-        raise InputError(f"{folder} holds other files than a report: name a new or empty folder")
 
 
 def write_report(
@@ -35,30 +25,20 @@ def write_report(
     folder: Path,
     tests: Mapping[str, Results] | None = None,
     ratings: Mapping[str, Summary] | None = None,
-) -> Path:
-    """Returns its first page."""
-    check_report_folder(folder)
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".") as scratch:
-        (assets := Path(scratch) / ASSETS).mkdir()
-        for name in ("style.css", SIGN):
-            shutil.copyfile(WEB / name, assets / name)
-        sounds = Sounds(assets)
-        pages = {c.name: ("comparison.html", _contents(c, assets, sounds)) for c in comparisons}
-        if tests or ratings:
-            pages[JUDGES] = ("judges.html", {"tests": tests or {}, "ratings": ratings or {}})
-        files = {name: f"page-{n + 1}.html" if n else "index.html" for n, name in enumerate(pages)}
-        environment = _environment()
-        for name, (template, contents) in pages.items():
-            text = environment.get_template(template).render(contents, page=name, files=files)
-            (Path(scratch) / files[name]).write_text(text, "utf-8")
-        for old in folder.glob("page-*.html"):
-            old.unlink()
-        if (folder / ASSETS).exists():
-            (folder / ASSETS).rename(Path(scratch) / "replaced")
-        for name in (ASSETS, *files.values()):
-            (Path(scratch) / name).replace(folder / name)
-    return folder / "index.html"
+) -> None:
+    """`folder` is empty."""
+    (assets := folder / ASSETS).mkdir()
+    for name in ("style.css", SCRIPT):
+        shutil.copyfile(WEB / name, assets / name)
+    sounds = Sounds(assets)
+    pages = {c.name: ("comparison.html", _contents(c, assets, sounds)) for c in comparisons}
+    if tests or ratings:
+        pages[JUDGES] = ("judges.html", {"tests": tests or {}, "ratings": ratings or {}})
+    files = {name: f"page-{n + 1}.html" if n else FIRST_PAGE for n, name in enumerate(pages)}
+    environment = _environment()
+    for name, (template, contents) in pages.items():
+        text = environment.get_template(template).render(contents, page=name, files=files)
+        (folder / files[name]).write_text(text, "utf-8")
 
 
 def _contents(comparison: Comparison, assets: Path, sounds: Sounds) -> dict[str, Any]:
