@@ -66,20 +66,19 @@ class EarlierRuns:
         if not (record := self.lineage.record(artifact)):
             # Audio may have been pruned. Decoding has no settings, and what it reads is compared.
             return node.stage == "decode" or artifact in _ids_at_earlier_versions(node)
-        params, inputs = dict(node.params), record["inputs"]
+        params, recorded, inputs = dict(node.params), _todays_params(record), record["inputs"]
         if node.stage != record["stage"]:
             return False
         if any_pool_size and node.stage == "sample":
-            size = record["params"]["sampling"]["candidates"]
+            size = recorded["sampling"]["candidates"]
             params["sampling"] = replace(params["sampling"], candidates=size)
         # Later code may measure more or less, but nothing that loads a model may lack a setting.
         is_strict = record["code"] == node.recipe["code"] or node.stage in SPEECH_MODEL_STAGES
-        names = (record["params"].keys(), inputs.keys())
+        names = (recorded.keys(), inputs.keys())
         if is_strict and names != (params.keys(), node.inputs.keys()):
             return False
         return all(
-            _is_same_setting(params[key], record["params"][key])
-            for key in params.keys() & record["params"].keys()
+            _is_same_setting(params[key], recorded[key]) for key in params.keys() & recorded.keys()
         ) and all(
             len(nodes) == len(inputs[role])
             and all(
@@ -89,6 +88,13 @@ class EarlierRuns:
             for role, nodes in node.inputs.items()
             if role in inputs
         )
+
+
+def _todays_params(record: Record) -> dict[str, Any]:
+    """A setting that now leads to other params than it did belongs here."""
+    if record["stage"] == "pitch" and record["params"]["tracker"] == "dio":
+        return {"tracker": "autocorrelation"}
+    return dict(record["params"])
 
 
 def _is_same_setting(value: Any, recorded: Any) -> bool:
