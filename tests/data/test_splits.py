@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from preftts.data.records import Prompt, Utterance
 from preftts.data.sources import Source
-from preftts.data.splits import assign_splits, shard_slices, split_problems
+from preftts.data.splits import assign_splits, shard_slices, split_problems, spoken_text
 
 SHARES = {"train": 2, "preference": 1, "test": 1}
 
@@ -57,3 +57,30 @@ def test_a_text_without_audio_never_falls_to_train():
     splits = assign_splits([replace(row(f"line {n}"), audio=None) for n in range(400)], SHARES)
     assert not splits["train"]
     assert len(splits["preference"]) == pytest.approx(300, abs=30)
+
+
+@pytest.mark.parametrize(
+    ("text", "language", "key", "split"),
+    [
+        (
+            "Mr. Hale paid £4.50 [aside] in 1990!",
+            "en",
+            "mrhalepaidfourpointfivezeroinnineteenninety",
+            "train",
+        ),
+        ("-5% of the 21st café's $1", None, "fivepercentofthetwentyfirstcafésonedollar", "test"),
+        ("2024年兩個3.5%", None, "二零二四年两个百分之三点五", "test"),
+        ("Die Straße 20", "de", "diestraße20", "train"),
+        ("りんごを3個", None, "りんごを三个", "test"),
+        ("มี 3 คน", None, "มีthreeคน", "preference"),
+        ("İ ещё كَتَبَ", "tr", "i\u0307ещёكَتَبَ", "test"),
+    ],
+)
+def test_rows_stay_in_the_splits_that_version_0_1_gave_them(text, language, key, split):
+    utterance = replace(row(text), prompt=Prompt(text, text, language=language))
+    assert spoken_text(utterance) == key
+    assert assign_splits([utterance], SHARES)[split] == [utterance]
+
+
+def test_texts_that_only_score_alike_may_stand_in_different_splits():
+    assert not split_problems([row("Straße café", "train"), row("Strasse cafe", "test")])

@@ -38,7 +38,7 @@ def test_cer(reference, hypothesis, expected):
 def test_language_decides_how_digits_are_read():
     assert preftts.cer("12", "十二", language="zh-CN") == 0
     assert preftts.cer("12", "twelve", language="EN") == 0
-    assert normalise("12 Äpfel", "de") == "12 äpfel"
+    assert normalise("12 Äpfel", "de") == "zwölf äpfel"
 
 
 def test_wer_counts_words_and_chinese_characters():

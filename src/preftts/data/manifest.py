@@ -9,7 +9,7 @@ from preftts.data.records import Prompt, Utterance
 from preftts.data.sources import Source
 from preftts.errors import raise_problems
 from preftts.hashing import digest
-from preftts.text.normalise import language_code
+from preftts.text.languages import language_code
 
 AUDIO_FIELDS = ("audio", "prompt_audio", "reference_audio")
 IDENTIFYING_FIELDS = ("text", "speaker", "system", *AUDIO_FIELDS)

@@ -6,13 +6,13 @@ from itertools import accumulate
 
 from preftts.data.records import SPLITS, Split, Utterance
 from preftts.hashing import seed_for
-from preftts.text.normalise import normalise
+from preftts.text.text_key import text_key
 
 HASH_BUCKETS = 10**9
 
 
 def spoken_text(utterance: Utterance) -> str:
-    return normalise(utterance.prompt.text, utterance.prompt.language).replace(" ", "")
+    return text_key(utterance.prompt.text, utterance.prompt.language)
 
 
 def split_problems(utterances: Sequence[Utterance]) -> list[str]:

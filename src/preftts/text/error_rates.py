@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from preftts.text.alignment import Errors, align, is_tag
-from preftts.text.normalise import language_of, normalise, words
+from preftts.text.comparison import closest_readings
+from preftts.text.languages import language_of, spelling_language
+from preftts.text.normalise import untagged
 from preftts.text.nv_bench import nv_bench_errors
 from preftts.text.tags import DEFAULT_TAGS, Tags
 from preftts.text.tokens import nv_tokens
@@ -32,30 +34,32 @@ class Counting:
         if self.rule == "nv_bench" and self.w_nv != 1:
             raise ValueError("NV-Bench's rule has no w_nv")
 
-    def _standardised(self, reference: str, hypothesis: str) -> tuple[str, str]:
-        return self.tags.standardise(reference), self.tags.standardise(hypothesis, "recogniser")
+    def _spoken(
+        self, reference: str, hypothesis: str, language: str | None
+    ) -> tuple[str, str, str]:
+        """Both sides with their tags spelt alike, and the language that they are read in."""
+        said, heard = self.tags.spoken(reference), self.tags.spoken(hypothesis, "recogniser")
+        return said, heard, spelling_language(said if language else untagged(said), language)
 
     def tokens(self, reference: str, hypothesis: str, language: str | None) -> list[Sequence[str]]:
         """Both sides as NV-CER counts them."""
-        sides = self._standardised(reference, hypothesis)
-        language = language_of(sides[0], language)
-        return [nv_tokens(side, language) for side in sides]
+        return nv_tokens(*self._spoken(reference, hypothesis, language))
 
     def errors(
         self, reference: str, hypothesis: str, language: str | None, rates: Collection[str]
     ) -> dict[str, Errors]:
-        sides = self._standardised(reference, hypothesis)
-        language = language_of(sides[0], language)
+        text, transcript, code = self._spoken(reference, hypothesis, language)
         found: dict[str, Errors] = {}
         if "cer" in rates or "wer" in rates:
-            said, heard = (words(normalise(side, language)) for side in sides)
+            readings = closest_readings(untagged(text), untagged(transcript), code)
+            said, heard = (reading.words for reading in readings)
             found |= {"cer": align("".join(said), "".join(heard)), "wer": align(said, heard)}
         if self.rule == "nv_paper" or not {"pinyin_cer", *TAG_RATES}.isdisjoint(rates):
-            found |= self._token_errors(*(nv_tokens(side, language) for side in sides))
+            found |= self._token_errors(*nv_tokens(text, transcript, code))
         if self.rule == "nv_paper":
             found["cer"] = found["pinyin_cer"]
         if self.rule == "nv_bench":
-            found |= nv_bench_errors(reference, hypothesis, language)
+            found |= nv_bench_errors(reference, hypothesis, language_of(text, language))
         return {name: found[name] for name in RATES if name in rates}
 
     def _token_errors(self, said: Sequence[str], heard: Sequence[str]) -> dict[str, Errors]:

@@ -12,6 +12,8 @@ EMILIA_NV = (
     *("question-ah", "question-ei", "question-en", "question-oh", "question-yi", "shh", "sigh"),
     *("surprise-ah", "surprise-oh", "surprise-wa", "surprise-yo", "uhm"),
 )
+# A recogniser may write these whatever the inventory holds. NV-Bench adds one to Emilia-NV's.
+_WIDELY_KNOWN = frozenset((*EMILIA_NV, "question-huh"))
 INSTRUCTION_END = "<|endofprompt|>"  # what stands before it conditions the model, and is not said
 NAME = r"[a-z][\w-]*"
 STANDARD_TAG = re.compile(rf"\[({NAME})\]")
@@ -60,6 +62,13 @@ def _standard(bracketed: str, meanings: Mapping[str, str]) -> str:
     return "" if name.startswith("/") else f"[{name}]"  # a pair marks one sound
 
 
+@lru_cache(maxsize=1024)
+def _said(bracketed: str) -> str:
+    standard = _standard(bracketed, {})
+    tag = STANDARD_TAG.fullmatch(standard)
+    return f"({bracketed[1:-1]})" if tag and tag[1] not in _WIDELY_KNOWN else standard
+
+
 @dataclass(frozen=True)
 class Tags:
     inventory: tuple[str, ...] = EMILIA_NV
@@ -103,6 +112,11 @@ class Tags:
         """
         meanings = self._meanings[writer]
         return _BRACKETED.sub(lambda found: _standard(found[0], meanings), text)
+
+    def spoken(self, text: str, writer: Writer = "corpus") -> str:
+        """As `standardise`, but a bracketed word that is no known tag stays a word to be said."""
+        meanings = self._meanings[writer]
+        return _BRACKETED.sub(lambda found: meanings.get(tag_name(found[0]), _said(found[0])), text)
 
     def for_model(self, text: str) -> str:
         return respell(self.standardise(text), self.model_spellings)

@@ -46,7 +46,7 @@ def _transcribed_clips(job: Job) -> Clips:
         prompt = prompts[clip.prompt_id]
         text: Sequence[str] = normalise(prompt.text, prompt.language)
         if tags:
-            text = tagged_characters(tags.standardise(prompt.text), prompt.language)
+            text = tagged_characters(tags.spoken(prompt.text), prompt.language)
         yield clip.waveform, text
         for codes in shifts[prompt.id][0 if prompt.id in rare else -1 :]:
             yield codec.decode(codes, clip.waveform), text

@@ -1,7 +1,18 @@
-"""Digits as the words that a speaker says for them."""
+"""The key by which rows with the same text are kept in one split.
+
+It must never change, and so it shares no rule with scoring: rows would move between splits, and
+models already trained would have seen their test prompts.
+"""
 
 import re
+import unicodedata
 
+from preftts.text.languages import language_code
+from preftts.text.letters import has_han, simplified
+from preftts.text.tags import DEFAULT_TAGS, INSTRUCTION_END, STANDARD_TAG
+
+_APOSTROPHE = re.compile("['\u2019\u02bc]")
+_NOT_A_LETTER = re.compile(r"[\W_]")
 _NUMBER = re.compile(
     r"(?P<dollar>\$)?(?P<whole>[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])|[0-9]+)"
     r"(?:\.(?P<fraction>[0-9]+))?(?P<suffix> ?%|(?:st|nd|rd|th)\b)?"
@@ -10,13 +21,21 @@ MAX_DIGITS = 15  # longer runs are identifiers, read digit by digit
 YEARS = range(1100, 2100)
 
 
-def spell_numbers(text: str, language: str) -> str:
-    """English and Mandarin. Other languages keep their digits."""
-    if language == "en":
-        return _NUMBER.sub(_english, text)
+def text_key(text: str, language: str | None) -> str:
+    """The letters in lower case, with English and Mandarin numbers spelt out."""
+    text = STANDARD_TAG.sub("", DEFAULT_TAGS.standardise(text))
+    text = unicodedata.normalize("NFKC", text).lower().rpartition(INSTRUCTION_END)[2]
+    language = language_code(language) if language else "zh" if has_han(text) else "en"
+    text = _APOSTROPHE.sub("", text)
     if language == "zh":
-        return _NUMBER.sub(_mandarin, text)
-    return text
+        text = _NUMBER.sub(_mandarin, simplified(text))
+    elif language == "en":
+        text = _NUMBER.sub(_english, text)
+    return _NOT_A_LETTER.sub(_only_a_mark, text)
+
+
+def _only_a_mark(match: re.Match[str]) -> str:
+    return match[0] if unicodedata.category(match[0])[0] in "LMN" else ""
 
 
 def _is_identifier(digits: str) -> bool:

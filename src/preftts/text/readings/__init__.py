@@ -1,0 +1,1 @@
+"""The ways in which numbers, symbols and abbreviations are read aloud."""
