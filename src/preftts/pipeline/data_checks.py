@@ -1,5 +1,6 @@
 """What must hold between a study's data, its model and its recognisers, before any job starts."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 from preftts.data.records import HELD_OUT, SPLITS, Utterance
@@ -7,6 +8,7 @@ from preftts.data.splits import spoken_text
 from preftts.pipeline.config import Study
 from preftts.pipeline.foundation import Foundation
 from preftts.pipeline.shards import Shards
+from preftts.scoring.languages import language_problems
 from preftts.scoring.registry import DECLARE_TAGS, recognisable_tags
 from preftts.text.tags import Tags, find_tags, plain_tags, respell
 
@@ -25,6 +27,7 @@ def data_problems(foundation: Foundation, study: Study, shards: Shards) -> Itera
             for row in _rows(shards, ["preference"])
             if not row.recording
         )
+    yield from _unknown_languages(study, shards)
     if not study.uses_tags:
         return
     uses = _first_uses(_rows(shards, SPLITS), study.spelling)
@@ -99,6 +102,18 @@ def _first_uses(rows: list[Utterance], tags: Tags) -> dict[str, str]:
         for row in reversed(rows)
         for tag in find_tags(tags.standardise(row.prompt.text))
     }
+
+
+def _unknown_languages(study: Study, shards: Shards) -> Iterator[str]:
+    scoring, splits = study.scoring, defaultdict(set)
+    for arm in study.arms.values():
+        splits[arm.reward or scoring.reward].add("preference")
+    if study.tables:
+        splits[scoring.judge].update(_judged_splits(study))
+    for name in sorted(splits):
+        trained = study.trained(name)
+        training = _rows(shards, trained.splits) if trained else None
+        yield from language_problems(name, _rows(shards, sorted(splits[name])), training)
 
 
 def _unheard_tags(study: Study, shards: Shards) -> Iterator[str]:

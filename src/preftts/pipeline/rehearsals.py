@@ -7,6 +7,7 @@ from preftts.pipeline.data_checks import untrained_tags
 from preftts.pipeline.graph import Graph, Round
 from preftts.pipeline.nodes import Node, ancestry
 from preftts.pipeline.shards import Shard, shards_of
+from preftts.scoring.languages import recognisers_are_trusted
 from preftts.scoring.registry import QUALITY_SCORERS, RECOGNISERS, SPEAKER_ENCODERS
 
 PILOT_PROMPTS = 200
@@ -15,10 +16,11 @@ PILOT_PROMPTS = 200
 def preflight_node(graph: Graph, name: str) -> Node:
     foundation, study = graph.foundation, graph.study
     shard = shards_of(graph.shards, "preference")[0]
-    recognisers = {study.scoring.judge, study.scoring.tag_judge}
-    recognisers |= {arm.reward or study.scoring.reward for arm in study.arms.values()}
+    rewards = {arm.reward or study.scoring.reward for arm in study.arms.values()}
+    recognisers = {study.scoring.judge, study.scoring.tag_judge, *rewards}
+    released = sorted(name for name in recognisers if name and name not in TRAINED_RECOGNISERS)
     used = [
-        (RECOGNISERS, sorted(n for n in recognisers if n and n not in TRAINED_RECOGNISERS)),
+        (RECOGNISERS, released),
         (SPEAKER_ENCODERS, [study.scoring.speaker]),
         (QUALITY_SCORERS, study.quality_scorers),
     ]
@@ -32,16 +34,28 @@ def preflight_node(graph: Graph, name: str) -> Node:
         "pitch": study.scoring.pitch,
         "sampling": replace(study.candidates, candidates=1),
         "tags": untrained_tags(foundation, study, graph.shards),
+        "spelling": study.spelling.part("corpus", "recogniser"),
     } | foundation.precision
     inputs = {
         "prompts": [foundation.spelt(study, shard.prompts)],
+        "texts": [shard.prompts],
         "audio": [shard.recordings],
         "voices": [shard.voices],
         "voice_texts": [foundation.spelt(study, shard.voice_texts)] if shard.voice_texts else [],
         "model": [foundation.pretrained.node] if model.load else [],
         "codec": [foundation.codec] if foundation.backends.codec else [],
     }
-    local = {noun: [loadable for _, loadable in pairs] for noun, pairs in scorers.items()}
+    local: dict[str, object] = {
+        noun: [loadable for _, loadable in pairs] for noun, pairs in scorers.items()
+    }
+    # A judge of tags alone need not get the words right.
+    only_tags = {study.scoring.tag_judge} - {study.scoring.judge, *rewards}
+    unchecked = recognisers if recognisers_are_trusted() else only_tags
+    local["unchecked"] = [
+        loadable
+        for scorer, (_, loadable) in zip(released, scorers[RECOGNISERS.noun], strict=True)
+        if scorer in unchecked
+    ]
     return Node("trial", name, params, inputs, local)
 
 

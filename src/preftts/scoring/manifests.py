@@ -11,6 +11,7 @@ from preftts.data.records import Utterance
 from preftts.devices import resolve_device
 from preftts.errors import InputError, raise_problems
 from preftts.scoring import registry
+from preftts.scoring.languages import language_problems
 from preftts.scoring.registry import PitchTracker
 from preftts.scoring.transcripts import transcript_fields
 from preftts.text.error_rates import RATES, TAG_RATES, Counting
@@ -60,6 +61,7 @@ def score_manifest(utterances: Sequence[Utterance], options: ScoreOptions) -> Sc
     recogniser = options.recogniser or registry.DEFAULT_RECOGNISER
     if options.counts_tags:
         raise_problems(_tag_problems(utterances, unheard, recogniser, options.counting))
+    raise_problems(language_problems(recogniser, unheard))
     only_text = len(options.rates) == len(options.metrics)
     listened = unheard if only_text else utterances
     scores = {}

@@ -9,6 +9,7 @@ from preftts.data.audio import Waveform
 from preftts.errors import InputError
 from preftts.scoring.precision import Halvable
 from preftts.scoring.pretrained import load_pretrained
+from preftts.text.languages import standard_code
 
 BATCH_SIZE = 8
 
@@ -49,9 +50,13 @@ class Whisper(Halvable):
         config = self.model.generation_config
         options = {}
         if config.is_multilingual:
-            if language and f"<|{language}|>" not in config.lang_to_id:
+            codes = {standard_code(t.strip("<|>")): t.strip("<|>") for t in config.lang_to_id}
+            if language and standard_code(language) not in codes:
                 raise InputError(f"Whisper does not know the language {language!r}")
-            options = {"language": language, "task": "transcribe"}
+            options = {
+                "language": language and codes[standard_code(language)],
+                "task": "transcribe",
+            }
         tokens = self.model.generate(**inputs, return_timestamps=long, **options)
         texts = self.processor.batch_decode(tokens, skip_special_tokens=True)
         return [text.strip() for text in texts]

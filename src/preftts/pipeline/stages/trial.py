@@ -1,7 +1,7 @@
 """The preflight: one prompt through every model and scorer that the workflow does not train."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -20,10 +20,15 @@ from preftts.pipeline.job import Job
 from preftts.sampling.sampler import sample
 from preftts.sampling.settings import Sampling
 from preftts.scoring import metrics, registry
+from preftts.scoring.languages import WAY_ON
 from preftts.scoring.pitch import track_pitch
+from preftts.text.error_rates import Counting
+from preftts.text.tags import Tags
 from preftts.training.logprobs import Example, sequence_logprobs, target_logits
 
 SAMPLED_CODES, COMPARED_CODES = 50, 4
+CHECKED_RECORDINGS = 9
+MAX_RECORDINGS_CER = 0.3
 LOGPROB_TOLERANCE = 0.02  # GPUs round matrix products
 
 
@@ -69,9 +74,18 @@ class _Trial:
 
     def _recognise(self, name: str) -> str:
         recogniser = registry.load_recogniser(name, self.job.device)
-        (heard,) = metrics.transcribe(recogniser, [self.recording], [self.prompt.language])
-        clip = f"the recording of {self.prompt.text!r}" if self.is_recorded else "a stand-in clip"
-        return f"hears {heard!r} in {clip}"
+        texts = formats.read_prompts(self.job.inputs["texts"])
+        clips = list(formats.read_clips(self.job.inputs["audio"], at_most=CHECKED_RECORDINGS))
+        if not clips:
+            (heard,) = metrics.transcribe(recogniser, [self.recording], [self.prompt.language])
+            return f"hears {heard!r} in a stand-in clip"
+        prompts = [texts[clip.prompt_id] for clip in clips]
+        waveforms, languages = [c.waveform for c in clips], [p.language for p in prompts]
+        transcripts = metrics.transcribe(recogniser, waveforms, languages)
+        counting = Counting(Tags(**self.job.params["spelling"]))
+        return _judge_recordings(
+            prompts, transcripts, counting, name in self.job.local["unchecked"]
+        )
 
     def _embed(self, name: str) -> str:
         encoder = registry.load_speaker_encoder(name, self.job.device)
@@ -136,6 +150,28 @@ class _Trial:
         if not math.isfinite(loss):
             raise InputError("its loss on the recording is not finite")
         return f"loss {loss:.2f} on the recording, chance being {math.log(model.code_count):.2f}"
+
+
+def _judge_recordings(
+    prompts: Sequence[Prompt], transcripts: Sequence[str], counting: Counting, is_trusted: bool
+) -> str:
+    """The median is taken, since a few faulty rows say nothing against the recogniser."""
+    scored = sorted(
+        (counting.errors(p.text, heard, p.language, ["cer"])["cer"].rate, p.id, p.text, heard)
+        for p, heard in zip(prompts, transcripts, strict=True)
+    )
+    cer, row, text, heard = scored[(len(scored) - 1) // 2]
+    found = (
+        f"median CER {cer:.0%} on {len(scored)} recordings; it hears {heard!r} in the "
+        f"recording of {text!r} (id {row})"
+    )
+    if cer > MAX_RECORDINGS_CER and not is_trusted:
+        raise InputError(
+            f"the recordings themselves score above {MAX_RECORDINGS_CER:.0%}, so its scores could "
+            f"not be trusted: {found}. Check that the texts belong to the audio, and that the "
+            f"recogniser suits their language; {WAY_ON}"
+        )
+    return found
 
 
 def _tone() -> Waveform:
