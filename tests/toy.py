@@ -15,6 +15,7 @@ from preftts.data.audio import Waveform, read_audio
 from preftts.demo.sounds import Throat, make_sound
 from preftts.pipeline import experiment as planning
 from preftts.pipeline import plan
+from preftts.pipeline.catalogue import STAGES
 
 ROOT = Path(__file__).parents[1]
 PROJECT_FILES = (
@@ -25,6 +26,7 @@ PROJECT_FILES = (
     ".dvc/config",
     ".dvc/.gitignore",
 )
+CHEAP = {name for name, stage in STAGES.items() if stage.version is None}
 SPLITS = ["train"] * 14 + ["preference"] * 6 + ["test"] * 4
 ENVIRONMENT = (
     os.environ
@@ -140,13 +142,11 @@ class Experiment:
         self.run(command)
         return sorted(f"{log.parent.name} {Path(log.stem).stem}" for log in logs.glob("*/*.log"))
 
-    def with_edited_source(self, module, old, new):
-        """What to put before a command so that it runs on a copy of the package with one edit."""
-        package = self.folder / "edited" / "preftts"
-        shutil.copytree(ROOT / "src" / "preftts", package, dirs_exist_ok=True)
-        source = (package / module).read_text()
-        assert old in source
-        (package / module).write_text(source.replace(old, new))
+    def with_edited_source(self):
+        """What to put before a command so that other code derives the same sets."""
+        package = shutil.copytree(ROOT / "src" / "preftts", self.folder / "edited" / "preftts")
+        with (package / "preference" / "sets.py").open("a") as file:
+            file.write("EDITED = True\n")
         return f"PYTHONPATH='{package.parent}' "
 
     def artifacts(self, stage="*"):

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 import torch
 from safetensors.torch import load_file
-from toy import Experiment, make_plan
+from toy import CHEAP, Experiment, make_plan
 from typer.testing import CliRunner
 
 from preftts.cli import app
@@ -78,6 +78,20 @@ def test_export_judges_a_stale_arm_and_trains_nothing(experiment, has_data):
     assert not {"train", "sample", "sets"} & stages
     assert (experiment.folder / "out" / "model.safetensors").exists()
     assert "development prompts" in command("export", "mpo", "other", "--checkpoint", "2")
+
+
+def test_new_rewards_reuse_the_pool_and_a_later_edit_retrains_no_round(experiment, runs):
+    experiment.set("tables.table2", {"arms": ["mpo", "again"], "metrics": ["cer"]})
+    jobs = experiment.jobs("snakemake --cores 2 table2")
+    assert "sets mpo" in jobs
+    assert "sample pool.preference0" not in jobs
+    assert "transcribe pool.preference0" not in jobs
+    assert "earlier rewards" not in command("export", "again", "out", "--checkpoint", "4")
+    jobs = experiment.jobs(experiment.with_edited_source() + "snakemake --cores 2 table2")
+    assert {"sets mpo", "sets again"} <= set(jobs)
+    assert {job.split()[0] for job in jobs} <= CHEAP
+    share()
+    assert all(folder.exists() for folder in runs.values())
 
 
 def test_the_checkpoints_target_trains_nothing(experiment):

@@ -10,13 +10,11 @@ import stage_outputs
 import torch
 from builders import read_jsonl, write_jsonl
 from safetensors.torch import load_file
-from toy import Experiment
+from toy import CHEAP, Experiment
 
 from preftts.pipeline import formats
-from preftts.pipeline.catalogue import STAGES
 
 EVALUATION = ("decode", "embed", "pitch", "sample", "score", "transcribe")
-CHEAP = {name for name, stage in STAGES.items() if stage.version is None}
 MPO_ALONE = sorted([*(f"{stage} mpo.test0" for stage in EVALUATION), "table table2", "train mpo"])
 
 
@@ -82,11 +80,8 @@ def test_a_change_that_gives_the_same_sets_trains_nothing_again(experiment):
     assert {record["stage"] for record in new if not record["linked_from"]} == {"sets", "table"}
 
 
-AN_EDIT = ("preference/sets.py", "\ndef select(", "\nEDITED = True\n\n\ndef select(")
-
-
 def test_a_source_edit_changes_no_expensive_id_even_without_the_work_folder_and_audio(experiment):
-    edited = experiment.with_edited_source(*AN_EDIT)
+    edited = experiment.with_edited_source()
     experiment.run("preftts prune --audio --delete && rm -r results/work")
     listed = experiment.run(edited + "preftts prune --unused")
     assert {line.split()[4] for line in listed.splitlines() if "not used" in line} <= CHEAP
@@ -100,7 +95,7 @@ def test_a_source_edit_changes_no_expensive_id_even_without_the_work_folder_and_
 
 
 def test_a_source_edit_in_a_clone_trains_nothing(experiment):
-    edited = experiment.with_edited_source(*AN_EDIT)
+    edited = experiment.with_edited_source()
     experiment.run(edited + "snakemake --cores 1 share && rm -r data results/store results/work")
     stages = {job.split()[0] for job in experiment.jobs(edited + "snakemake --cores 2 all")}
     assert {"sets"} <= stages <= CHEAP
