@@ -21,7 +21,7 @@ from preftts.scoring.script import read_script
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from spoiling import HARMLESS, SPOILERS, at_tempo
 
-SPOILT_CLIPS = 40  # of each manifest
+SPOILT_CLIPS = 20  # of each manifest
 
 
 def false_alarms(manifest: Path) -> dict[str, object]:

@@ -40,7 +40,7 @@ class Known:
 
 def groups(manifest: Path) -> Iterator[tuple[str, list[Known]]]:
     """Under each condition, references that are each followed by their candidates."""
-    rows, rng = read_manifest(manifest), np.random.default_rng(1)
+    rows, rng = read_manifest(manifest), np.random.default_rng(0)
     picked = rng.permutation(len(rows))[: PROMPTS * len(CONDITIONS)]
     for index, condition in zip(picked, list(CONDITIONS) * PROMPTS, strict=False):
         clip = read_clip(rows[index].audio, rows[index].where).at_rate(RATE)

@@ -78,7 +78,7 @@ def cut_in_a_vowel(clip):
 
 
 def looped(clip, seconds, times):
-    return appended(clip, np.tile(speech_of(clip)[-int(seconds * clip.rate) :], times))
+    return appended(clip, np.tile(speech_of(clip, -6)[-int(seconds * clip.rate) :], times))
 
 
 SPOILERS = {

@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 
 import preftts
 from preftts.errors import InputError
-from preftts.preference.records import MPO_AXES, Margins, PairRule, Scored
+from preftts.preference.records import FAULTS, MPO_AXES, Margins, PairRule, Scored
+from preftts.preference.scores_file import parse_scored
 from preftts.preference.sets import select
 from preftts.preference.strategies import Dropped, build_set
 
@@ -76,6 +77,35 @@ def test_broken_candidates_are_only_ever_rejected(rule):
     assert sides(candidates[::2], rule) == Dropped.ALL_BROKEN
 
 
+@pytest.mark.parametrize("strategy", ["mpo", "combined", "pareto", "single"])
+@pytest.mark.parametrize("scores", [(0, 0.7, 0.2), (0, 0.9, 0.1)], ids=["tied", "better"])
+def test_a_broken_candidate_is_the_worst_whatever_its_scores(strategy, scores):
+    rule = PairRule(strategy, MPO_AXES[: 1 if strategy == "single" else 3])
+    assert sides(group("a", a=scores, b=(0, 0.7, 0.2), c=(0, 0.7, 0.2)), rule) == ("b", "a")
+
+
+def test_mpo_rejects_a_broken_candidate_beside_the_worst_by_score():
+    candidates = group("a", a=(0, 0.7, 0.2), b=(0, 0.7, 0.2), c=(0.5, 0.7, 0.2))
+    assert sides(candidates) == ("b", "ac")
+    assert sides(candidates, PairRule("single", ("cer",))) == ("b", "a")
+
+
+@pytest.mark.parametrize(
+    ("fields", "counted", "expected"),
+    [
+        ({"broken": "clipped"}, FAULTS, "clipped"),
+        ({"broken": "clipped"}, (), None),
+        ({"broken": "clipped", "faults": ["clipped", "cut_off"]}, ("cut_off",), "cut_off"),
+        ({"broken": "clipped", "truncated": True}, (), "truncated"),
+        ({"broken": "unvoiced"}, (), "unvoiced"),
+        ({"broken": None, "faults": ["clipped"]}, FAULTS, None),  # the user has overruled it
+    ],
+)
+def test_a_rule_says_which_faults_count(fields, counted, expected):
+    rule = PairRule("single", ("cer",), faults=counted)
+    assert parse_scored({"id": "a", "prompt_id": "p", "cer": 0} | fields, rule).broken == expected
+
+
 def test_every_prompt_is_accounted_for():
     selection = select(
         group(prompt="good", a=(0, 0.8, None), b=(0.2, 0.8, None))
@@ -111,6 +141,7 @@ def test_sets_are_disjoint_gated_and_blind_to_row_order(scores, rule, data):
     assert build_set(data.draw(st.permutations(candidates)), rule) == found
     if not isinstance(found, Dropped):
         assert not set(found.chosen) & {*found.rejected, "c"}
+        assert "c" in found.rejected or len(scores) < 3
         cers = [c.scores["cer"] for c in candidates if c.id in found.chosen]
         assert not rule.is_gated or max(cers) <= rule.gate
 

@@ -13,7 +13,7 @@ from preftts.data.spectra import mel_power
 from preftts.errors import InputError
 from preftts.models.layers import has_bfloat16
 from preftts.scoring import metrics
-from preftts.scoring.pitch import Contour, f0_rmse, track_pitch
+from preftts.scoring.pitch import HOP, Contour, f0_rmse, track_pitch
 from preftts.scoring.precision import lower_precision
 from preftts.scoring.registry import METRICS, load_recogniser, load_speaker_encoder
 from preftts.text.error_rates import Counting
@@ -48,6 +48,23 @@ def test_a_known_pitch_ratio_is_measured_across_tempo_and_rate(tracker, rate):
     clips = vowels("aiu", 180, rate), vowels("aiu", 150, seconds_each=0.3)
     distance = f0_rmse(*(track_pitch(clip, tracker, rate) for clip in clips))
     assert distance == pytest.approx(np.log(180 / 150), abs=0.02)
+
+
+@pytest.mark.parametrize("start", [65, 120, 330])
+def test_the_cheap_tracker_follows_a_glide_in_noise_and_invents_no_pitch(start):
+    f0 = start * 2 ** np.linspace(0, 0.8, RATE)
+    phase = 2 * np.pi * np.cumsum(f0) / RATE
+    # Without its fundamental, as over a telephone.
+    voice = sum(np.sin(harmonic * phase) / harmonic for harmonic in range(2, 7))
+    samples = np.r_[voice, np.zeros(RATE)] + np.random.default_rng(0).normal(0, 0.15, 2 * RATE)
+    found = track_pitch(Waveform(np.float32(samples / 4), RATE), "autocorrelation", RATE).f0
+    np.testing.assert_allclose(found[3:60], f0[::HOP][3:60], rtol=0.03)
+    assert not found[66:].any()
+
+
+def test_dio_names_the_cheap_tracker():
+    tracks = (track_pitch(vowels("ai"), name, RATE).f0 for name in ("dio", "autocorrelation"))
+    np.testing.assert_array_equal(*tracks)
 
 
 def test_mel_power_matches_librosa():

@@ -18,7 +18,7 @@ MISSING_END, MISSING_TIGHT_END, TIGHT_END = 0.6, 0.25, 0.05
 USUAL_SYLLABLE, SLOWEST_SYLLABLE, SPARE_SECONDS = 0.3, 0.6, 0.6
 TAGGED_SOUND = 3.0
 # In syllables.
-SYLLABLE_RATIO, ROUGH_SYLLABLE_RATIO, SPARE_SYLLABLES, TAGGED_SYLLABLES = 1.2, 1.5, 1.5, 12
+SYLLABLE_RATIO, ROUGH_SYLLABLE_RATIO, SPARE_SYLLABLES, TAGGED_SYLLABLES = 1.15, 1.5, 1.25, 12
 # In dB: of full scale, under the examples, and then under the clip's own speech.
 FAINT, NEVER_FAINT, UNDER_EXAMPLES = -50.0, -35.0, 18.0
 ABRUPT_END, LOUD_BEFORE_END = 15.0, 10.0
@@ -114,10 +114,12 @@ def _says_too_much(reading: Reading) -> bool:
 
 def _is_cut_off(reading: Reading) -> bool:
     clip, recording = reading.clip, reading.recording
-    if not recording:
-        return _ends_abruptly(clip)
-    if _ends_abruptly(clip) and not _ends_abruptly(recording):
+    # A laugh or a cough may stop short, and so may every clip of a tightly cut corpus.
+    may_stop_short = reading.script.ends_in_tag or (recording and _ends_abruptly(recording))
+    if _ends_abruptly(clip) and not may_stop_short:
         return True
+    if not recording:
+        return False
     limit = MISSING_TIGHT_END if clip.tail < TIGHT_END else MISSING_END
     return unmatched(recording, clip).at_end > limit + reading.tagged_seconds
 

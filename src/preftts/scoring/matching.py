@@ -12,6 +12,7 @@ WINDOW, STEP = frames_in(0.4), 4  # in frames
 SHORTEST_PERIOD, LONGEST_PERIOD = frames_in(0.1), frames_in(30)
 COPY = 0.97  # a correlation that two sayings of a word do not reach
 THINNING = 2  # frames to a step of the alignment
+LAST_STEPS = 8
 SKIP_COST, STALL_COST, HURRY_COST = 3.0, 0.25, 0.15
 SAME_TEXT = 0.6  # the highest mean cosine distance at which an alignment is believed
 
@@ -49,19 +50,23 @@ def unmatched(clip: Activity, other: Activity) -> Unmatched:
     if min(len(ours), len(theirs)) < 2:
         return Unmatched()
     places = np.arange(len(ours))
-    # For the best path that ends at each of our frames: its cost, and its longest skip.
+    # For the best path that ends at each of our frames: its cost, its longest skip, and the
+    # longest near the end, since a last sound or two will match the end of anything.
     cost, skipped = 1 - ours @ theirs[0] + SKIP_COST * (places > 0), places
-    for frame in theirs[1:]:
+    late = np.zeros_like(places)
+    for index, frame in enumerate(theirs[1:], 1):
         cheapest = np.maximum.accumulate(np.where(cost == np.minimum.accumulate(cost), places, 0))
         origins = np.maximum([places, places - 1, places - 2, places - 3, cheapest], 0)
         options = cost[origins] + [[STALL_COST], [0], [HURRY_COST], [2 * HURRY_COST], [SKIP_COST]]
         origin = origins[options.argmin(axis=0), places]
         cost = options.min(axis=0) + 1 - ours @ frame
         skipped = np.maximum(skipped[origin], places - origin - 1)
+        if index >= len(theirs) - LAST_STEPS:
+            late = np.maximum(late[origin], places - origin - 1)
     end = int((cost + SKIP_COST * (places < places[-1])).argmin())
     if cost[end] / len(theirs) > SAME_TEXT:
         return Unmatched()
-    at_end, step = len(ours) - 1 - end, THINNING * FRAME
+    at_end, step = max(int(late[end]), len(ours) - 1 - end), THINNING * FRAME
     return Unmatched(max(int(skipped[end]), at_end) * step, at_end * step)
 
 

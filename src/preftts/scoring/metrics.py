@@ -111,7 +111,7 @@ def score(
     failures = {"empty": empty, "truncated": truncated, "unvoiced": unvoiced}
     reasons = [name for name, found in failures.items() if found]
     if clip.activity:
-        script = script_of(prompt, counting)
+        script = prompt_script(prompt, counting)
         guards = guard_values(clip.activity, script)
         fields |= {name: value for name, value in guards.items() if name in metrics}
         reading = Reading(clip.activity, script, reference.activity, reference.voice_activity)
@@ -120,5 +120,5 @@ def score(
     return fields | {"broken": next(iter(reasons), None)}
 
 
-def script_of(prompt: Prompt, counting: Counting) -> Script:
+def prompt_script(prompt: Prompt, counting: Counting) -> Script:
     return read_script(counting.tags.standardise(prompt.text), prompt.language)

@@ -95,6 +95,9 @@ def _decibels(power: NDArray[np.float32]) -> NDArray[np.float32]:
 
 
 def _clipped_samples(samples: NDArray[np.float32]) -> int:
-    """The plateau is found at any height, since a clipped signal may be turned down afterwards."""
-    high, low = (PLATEAU * max(float(side.max()), 1e-9) for side in (samples, -samples))
+    """The plateau is found at any height, since a clipped signal may be turned down afterwards.
+
+    What lies beyond full scale will clip when it is played.
+    """
+    high, low = (PLATEAU * np.clip(side.max(), 1e-9, 1) for side in (samples, -samples))
     return int(np.count_nonzero((samples >= high) | (samples <= -low)))

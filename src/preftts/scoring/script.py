@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 from preftts.text.normalise import is_han, language_of, normalise, words
-from preftts.text.tags import INSTRUCTION_END, find_tags, without_tags
+from preftts.text.tags import INSTRUCTION_END, STANDARD_TAG, find_tags, without_tags
 
 WELL_COUNTED = ("en", "zh")
 VOWELS = "aeiouyæøœıəɛɔаеиоуыэюяієәөүұαεηιουω"  # noqa: RUF001
@@ -19,9 +19,10 @@ SYLLABLES_PER_LETTER, SYLLABLES_PER_DIGIT, SYLLABLES_PER_KANJI = 0.7, 2.5, 1.8
 _VOWEL_RUN = re.compile(f"[{VOWELS}]+")
 _SILENT_E = re.compile(
     r"(?:(?<=[aeiouy]l)|(?<=[^aeiouyl]))e(?=(?:ly|ments?|ful|less|ness)?$)"
-    r"|(?<=[^aeiouytdl])ed$|(?<=[^aeiouyscgxzhl])es$"
+    r"|(?:(?<=[aeiouyl]l)|(?<=[^aeiouytdl]))ed$|(?<=[^aeiouyscgxzhl])es$"
 )
 _HIATUS = re.compile(r"(?<![cst])i[ao]|[aeiouy]ing$|(?<![qg])ua")
+_FINAL_TAG = re.compile(rf"{STANDARD_TAG.pattern}\W*$")
 _ACRONYM = re.compile(r"(?<![A-Za-z])[A-Z]{2,5}(?![A-Za-z])")
 _DRAWN_OUT = re.compile(r"([^\W\d])\1\1|[~\u301c]")
 # An ellipsis, a dash, a line break, or a mark that ends a sentence or clause, with words after it.
@@ -35,6 +36,7 @@ class Script:
     spelt_letters: int  # in acronyms, which may take a syllable each
     repeated_syllables: float  # in what the text says more than once
     sounds: int  # tags, and words that are written drawn out
+    ends_in_tag: bool
     has_break: bool
 
 
@@ -51,6 +53,7 @@ def read_script(standardised: str, language: str | None) -> Script:
         spelt_letters=0 if plain.isupper() else sum(map(len, _ACRONYM.findall(plain))),
         repeated_syllables=_repeated(spoken, counts),
         sounds=len(find_tags(text)) + len(_DRAWN_OUT.findall(plain)),
+        ends_in_tag=bool(_FINAL_TAG.search(text)),
         has_break=bool(_BREAK.search(plain) or "\n" in text.strip()),
     )
 

@@ -53,7 +53,7 @@ def _scores(
         row |= {"said": said, "heard": heard}
         recording = recordings.get(prompt.id)
         if recording and recording.sound.any():
-            guards = guard_values(recording, metrics.script_of(prompt, counting))
+            guards = guard_values(recording, metrics.prompt_script(prompt, counting))
             row |= {RECORDED_GUARDS[name]: value for name, value in guards.items()}
         yield row | metrics.score(
             prompt,
