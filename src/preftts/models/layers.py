@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 ROW_STEP = 8  # oneDNN compiles a kernel for each number of rows, which takes a millisecond
+TRAINING_ROW_STEP = 64
 FEW_ROWS = 512
 
 
@@ -64,6 +65,13 @@ def freeze_layers(model: nn.Module) -> None:
             module.__class__ = _FrozenLinear
         elif type(module) is nn.Conv1d and module.padding == (0,):
             module.__class__ = Conv1d
+
+
+def to_usual_rows(rows: Tensor) -> Tensor:
+    """Under autocast on a CPU, padded with zeros to one of few sizes, whose kernels are kept."""
+    if not (rows.is_cpu and torch.is_autocast_enabled("cpu")):
+        return rows
+    return functional.pad(rows, (0, 0) * (rows.ndim - 1) + (0, -len(rows) % TRAINING_ROW_STEP))
 
 
 def has_bfloat16(device: str) -> bool:

@@ -8,22 +8,28 @@ import torch
 from tokenizers import AddedToken, Tokenizer, decoders, normalizers, pre_tokenizers
 from tokenizers.models import BPE
 from tokenizers.trainers import BpeTrainer
-from torch import Tensor
+from torch import Tensor, nn
 from transformers import LlamaConfig, LlamaForCausalLM
 
 from preftts.data.records import Prompt
 from preftts.errors import InputError
+from preftts.models.depth import Depth
 from preftts.models.protocols import SpeechLM
 from preftts.models.settings import LlamaShape
 from preftts.models.text_tokens import tags_of
 from preftts.weights import fetch, from_pretrained
 
+DEPTH = "depth.safetensors"
+
 
 class LlamaSpeechLM(SpeechLM):
     """Ids run: codes, end, start of speech, speakers, text, then what was added later."""
 
-    def __init__(self, module: LlamaForCausalLM, tokenizer: Tokenizer) -> None:
-        self.module = self.lm = module
+    def __init__(
+        self, module: LlamaForCausalLM, tokenizer: Tokenizer, depth: Depth | None = None
+    ) -> None:
+        self.lm, self.depth = module, depth
+        self.module = nn.ModuleList([module, depth]) if depth else module
         self.backbone = module.model
         self.tokenizer = tokenizer
         self.code_count = module.config.to_dict()["eos_token_id"]
@@ -38,7 +44,10 @@ class LlamaSpeechLM(SpeechLM):
     def untrained(
         cls, shape: LlamaShape, prompts: Sequence[Prompt], codes: int, codebook: Tensor | None
     ) -> Self:
-        """A model for these prompts' text and speakers, drawn from torch's global generator."""
+        """A model for these prompts' text and speakers, drawn from torch's global generator.
+
+        `codebook` is what each code stands for: [codes, size], or [codebooks, codes, size].
+        """
         tokenizer = _train_tokenizer((prompt.text for prompt in prompts), shape.text_tokens)
         speakers = sorted(
             {prompt.speaker for prompt in prompts if prompt.speaker and not prompt.voice}
@@ -58,6 +67,8 @@ class LlamaSpeechLM(SpeechLM):
         module = LlamaForCausalLM(config)
         if codebook is None:
             return cls(module.eval(), tokenizer)
+        if codebook.ndim == 3:
+            return cls(module.eval(), tokenizer, Depth.untrained(codebook, shape.width))
         # Codes that sound alike start alike, which a small corpus could not teach.
         projected = (codebook - codebook.mean(0)) @ torch.randn(codebook.shape[1], shape.width)
         projected *= config.initializer_range / projected.std()
@@ -69,11 +80,14 @@ class LlamaSpeechLM(SpeechLM):
     @classmethod
     def load(cls, folder: Path, device: str = "cpu") -> Self:
         module = from_pretrained(LlamaForCausalLM, str(folder)).to(device)
-        return cls(module, Tokenizer.from_file(str(folder / "tokenizer.json")))
+        depth = Depth.load(folder / DEPTH).to(device) if (folder / DEPTH).exists() else None
+        return cls(module, Tokenizer.from_file(str(folder / "tokenizer.json")), depth)
 
     def save(self, folder: Path) -> None:
         self.lm.save_pretrained(folder)
         self.tokenizer.save(str(folder / "tokenizer.json"))
+        if self.depth:
+            self.depth.save(folder / DEPTH)
 
     def learn_names(self, prompts: Sequence[Prompt]) -> bool:
         tags = tags_of(prompts)

@@ -12,6 +12,7 @@ from preftts.data.records import Prompt
 
 if TYPE_CHECKING:
     from preftts.data.audio import Waveform
+    from preftts.models.depth import Depth
 
 
 class SpeechLM(Protocol):
@@ -24,6 +25,8 @@ class SpeechLM(Protocol):
     module: nn.Module  # everything that is trained and moved between devices
     backbone: PreTrainedModel  # Llama or Qwen2 layers, from embeddings to normalised states
     code_count: int
+    # Where codes come in frames of several codebooks, it takes the place of `code_ids` and `head`.
+    depth: Depth | None = None
 
     @property
     def end_class(self) -> int:

@@ -25,6 +25,7 @@ CODECS = Registry(
     {
         "cosyvoice": "preftts.models.cosyvoice_codec:CosyVoiceCodec",
         "xcodec2": "preftts.models.neural_codec:NeuralCodec",
+        "mimi": "preftts.models.mimi:Mimi",
         "neucodec": "preftts.models.neural_codec:NeuralCodec",
         "world": "preftts.models.world_codec:load",
     },
@@ -36,8 +37,9 @@ USUAL_CODECS = {
     "llasa": "xcodec2:HKUSTAudio/xcodec2-hf",
     "neutts": "neucodec:neuphonic/neucodec",
 }
-OUTPUT_RATES = {"cosyvoice": 24_000, "neucodec": 24_000}  # where it is not 16 kHz
-RENDER_WITHOUT_A_VOICE = ("xcodec2", "neucodec", "world")
+OUTPUT_RATES = {"cosyvoice": 24_000, "mimi": 24_000, "neucodec": 24_000}  # if not 16 kHz
+RENDER_WITHOUT_A_VOICE = ("xcodec2", "mimi", "neucodec", "world")
+ENCODE_AT_SHIFTS = ("mimi", "world")
 
 
 @dataclass(frozen=True)

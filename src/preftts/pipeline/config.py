@@ -120,6 +120,7 @@ class RecogniserConfig(Section):
 class PhaseConfig(Section):
     splits: TrainingSplits = ["train"]
     code_noise: float = Field(0.0, ge=0, lt=1)
+    join: int = Field(1, ge=1, le=100)  # an example is up to so many recordings of one speaker
     schedule: Schedule
     lora: Lora | None = None
 

@@ -3,7 +3,14 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from preftts.models.registry import CODECS, MODELS, OUTPUT_RATES, RENDER_WITHOUT_A_VOICE, Backend
+from preftts.models.registry import (
+    CODECS,
+    ENCODE_AT_SHIFTS,
+    MODELS,
+    OUTPUT_RATES,
+    RENDER_WITHOUT_A_VOICE,
+    Backend,
+)
 from preftts.models.settings import CODEC_RATE
 from preftts.pipeline.backends import Backends
 from preftts.pipeline.config import Config, PhaseConfig, Study
@@ -76,7 +83,7 @@ class Foundation:
 
     def encode(self, audio: Node, shifts: int | None = None) -> Node:
         params = {"shifts": shifts or self.config.model.shifts}
-        if (codec := self.backends.codec) and codec.kind != "world":
+        if (codec := self.backends.codec) and codec.kind not in ENCODE_AT_SHIFTS:
             params["shifts"] = 1
         return Node("encode", audio.label, params, {"codec": [self.codec], "audio": [audio]})
 
@@ -153,6 +160,8 @@ class Foundation:
         }
         if phase.lora:
             params["lora"] = phase.lora
+        if phase.join > 1:
+            params["join"] = phase.join
         inputs = {
             "prompts": [self.spoken(study, shard, recorded=True) for shard in shards],
             "codes": [self.encode(shard.recordings) for shard in shards],

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -43,6 +44,10 @@ class Cache:
     positions: Tensor  # [rows]: each row's next position, padding not counted
     length: int
     padded: bool
+    # For frames of several codebooks: the next code's place in its frame, and [rows, 2, width]
+    # with the backbone's state and the sum of the frame's embeddings so far.
+    place: int = 0
+    frame: Tensor | None = None
 
     def remove(self, finished: Tensor) -> Tensor:
         """Drop rows by moving the last live rows into their places; return the rows kept."""
@@ -54,6 +59,8 @@ class Cache:
         kept = torch.arange(live, device=finished.device)
         kept[holes] = movers
         self.states, self.positions = self.states[:, :, :live], self.positions[kept]
+        if self.frame is not None:
+            self.frame = self.frame[kept]
         return kept
 
 
@@ -76,8 +83,11 @@ class Decoder:
         self.key_heads: int = config.num_key_value_heads
         self.head_size: int = backbone.layers[0].self_attn.head_dim
         self.epsilon: float = config.rms_norm_eps
-        weight, bias = model.head()
-        self.head, self.device = FrozenLinear(weight, bias), weight.device
+        self.device = backbone.device
+
+    @cached_property
+    def head(self) -> FrozenLinear:
+        return FrozenLinear(*self.model.head())
 
     def prefill(
         self, prompts: Sequence[list[int]], copies: int, max_tokens: int
@@ -94,8 +104,9 @@ class Decoder:
             position_ids=positions.clamp(min=0),
             use_cache=True,
         )
+        steps = max_tokens // (self.model.depth.codebooks if self.model.depth else 1)
         states = output.last_hidden_state.new_empty(
-            len(self.layers), 2, len(prompts), copies, self.key_heads, longest + max_tokens,
+            len(self.layers), 2, len(prompts), copies, self.key_heads, longest + steps,
             self.head_size,
         )  # fmt: skip
         for index, layer in enumerate(output.cache.layers):
@@ -103,13 +114,29 @@ class Decoder:
             states[index, 1, ..., :longest, :] = layer.values[:, None]
         padded = min(map(len, prompts)) < longest
         cache = Cache(states.flatten(2, 3), lengths.repeat_interleave(copies), longest, padded)
-        logits = self.head(output.last_hidden_state[:, -1])
-        return logits.repeat_interleave(copies, dim=0), cache
+        last = output.last_hidden_state[:, -1].repeat_interleave(copies, dim=0)
+        return self._logits(last, cache), cache
 
     def step(self, codes: Tensor, cache: Cache) -> Tensor:
         """Append one code to every row and return the next logits [rows, classes]."""
-        rows, heads, key_heads, size = len(codes), self.heads, self.key_heads, self.head_size
-        hidden = self.model.embed(self.model.code_ids(codes))
+        if not (depth := self.model.depth):
+            return self._advance(self.model.embed(self.model.code_ids(codes)), cache)
+        assert cache.frame is not None
+        states, earlier = cache.frame.unbind(1)
+        earlier += depth.embed(codes, cache.place)
+        cache.place = (cache.place + 1) % depth.codebooks
+        if cache.place:
+            return depth.logits(states, earlier, cache.place)
+        return self._advance(depth.as_input(earlier), cache)
+
+    def _logits(self, states: Tensor, cache: Cache) -> Tensor:
+        if not (depth := self.model.depth):
+            return self.head(states)
+        cache.frame = torch.stack([states, torch.zeros_like(states)], 1)
+        return depth.logits(*cache.frame.unbind(1), 0)
+
+    def _advance(self, hidden: Tensor, cache: Cache) -> Tensor:
+        rows, heads, key_heads, size = len(hidden), self.heads, self.key_heads, self.head_size
         cos, sin = self.backbone.rotary_emb(hidden, cache.positions[:, None])
         sin[..., : size // 2].neg_()  # turns rotate_half into a roll
         slot, length = cache.length, cache.length + 1
@@ -133,7 +160,7 @@ class Decoder:
             hidden += layer.down(functional.silu(gate).mul_(up))
         cache.length = length
         cache.positions += 1
-        return self.head(self.backbone.norm(hidden))
+        return self._logits(self.backbone.norm(hidden), cache)
 
     def _normalise(self, hidden: Tensor) -> Tensor:
         return functional.rms_norm(hidden, hidden.shape[-1:], eps=self.epsilon)

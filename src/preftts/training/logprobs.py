@@ -10,6 +10,8 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from preftts.data.records import Candidate, Prompt
+from preftts.models.depth import Depth
+from preftts.models.layers import to_usual_rows
 from preftts.models.protocols import SpeechLM
 from preftts.training.loop import Run
 from preftts.training.memory import within_budget
@@ -49,13 +51,34 @@ def target_logits(
     model: SpeechLM, examples: Sequence[Example], precision: str = "float32"
 ) -> Tensor:
     """The logits that predict each target, example after example: [targets, classes]."""
-    weight, bias = model.head()
     prompts = [example.prompt_ids for example in examples]
-    codes = [model.code_ids(example.input_codes) for example in examples]
-    with torch.autocast(weight.device.type, torch.bfloat16, enabled=precision == "bfloat16"):
+    with torch.autocast(model.backbone.device.type, torch.bfloat16, precision == "bfloat16"):
+        if model.depth:
+            return _frame_logits(model, model.depth, prompts, examples)
+        codes = [model.code_ids(example.input_codes) for example in examples]
         hidden = continued_states(model, prompts, codes)
     # The head stays in float32: DPO takes small differences of large sums.
-    return functional.linear(hidden.float(), weight, bias)
+    return functional.linear(hidden.float(), *model.head())
+
+
+def _frame_logits(
+    model: SpeechLM, depth: Depth, prompts: Sequence[Tensor], examples: Sequence[Example]
+) -> Tensor:
+    """The backbone reads whole frames. Noise reaches it alone, not the codes within a frame."""
+
+    def frames(codes: Tensor) -> Tensor:
+        """The last is the one in which the last target stands."""
+        room = depth.codebooks - len(codes) % depth.codebooks
+        return functional.pad(codes, (0, room)).view(-1, depth.codebooks)
+
+    states = continued_states(model, prompts, [frames(e.input_codes)[:-1] for e in examples])
+    own = [frames(example.targets[:-1]) for example in examples]
+    codes = torch.cat(own).to(states.device)
+    logits = depth.frame_logits(to_usual_rows(states), to_usual_rows(codes)).flatten(0, 1)
+    is_target = [
+        torch.arange(f.numel()) < len(e.targets) for f, e in zip(own, examples, strict=True)
+    ]
+    return logits.index_select(0, torch.cat(is_target).nonzero()[:, 0].to(states.device))
 
 
 def sequence_logprobs(

@@ -14,6 +14,7 @@ from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
 
+from preftts.models.layers import to_usual_rows
 from preftts.models.protocols import SpeechLM
 
 ATTENTION = "preftts_packed"
@@ -28,7 +29,10 @@ class Packing:
 def continued_states(
     model: SpeechLM, prompts: Sequence[Tensor], continuations: Sequence[Tensor]
 ) -> Tensor:
-    """For each sequence in turn, the states of its prompt's last id and of its continuation."""
+    """For each sequence in turn, the states of its prompt's last id and of its continuation.
+
+    A continuation is input ids, or for a model with `depth` its codes: [frames, codebooks].
+    """
     pieces: list[Tensor] = []
     known: dict[bytes, Tensor] = {}
     rows, count = [], 0
@@ -51,14 +55,25 @@ def continued_states(
     )
     backbone, device = model.backbone, model.backbone.device
     backbone.config._attn_implementation = ATTENTION
+    places = to_usual_rows(places.to(device))
     states: Tensor = backbone(
-        inputs_embeds=model.embed(torch.cat(pieces).to(device)[None]),
-        position_ids=(places % padded.shape[1]).to(device)[None],
+        inputs_embeds=to_usual_rows(_embedded(model, pieces))[None],
+        position_ids=(places % padded.shape[1])[None],
         attention_mask=torch.empty(0, 0, 0, 0),  # or transformers would build one of tokens squared
         use_cache=False,
-        packing=Packing(padded.to(device), places.to(device)),
+        packing=Packing(padded.to(device), places),
     ).last_hidden_state
     return states[0].index_select(0, wanted.to(device))
+
+
+def _embedded(model: SpeechLM, pieces: Sequence[Tensor]) -> Tensor:
+    device = model.backbone.device
+    if not model.depth:
+        return model.embed(torch.cat(list(pieces)).to(device))
+    ids, frames = (torch.cat([p for p in pieces if p.ndim == n]).to(device) for n in (1, 2))
+    is_frame = torch.cat([torch.full((len(piece),), piece.ndim == 2) for piece in pieces])
+    embedded = torch.cat([model.embed(ids), model.depth.embed_frames(to_usual_rows(frames))])
+    return embedded[is_frame.argsort(stable=True).argsort().to(device)]
 
 
 def _attend(
@@ -79,7 +94,10 @@ def _attend(
         return torch.unflatten(tokens, 0, packing.rows.shape).transpose(1, 2)
 
     query, key, value = map(unpacked, (query, key, value))
-    output, _ = sdpa_attention_forward(module, query, key, value, None, **options)
+    if query.is_cpu:  # its backward pass takes three times as long in bfloat16
+        query, key, value = query.float(), key.float(), value.float()
+    with torch.autocast("cpu", enabled=False):
+        output, _ = sdpa_attention_forward(module, query, key, value, None, **options)
     return output.flatten(0, 1).index_select(0, packing.places)[None], None
 
 

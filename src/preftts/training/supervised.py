@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from torch import Tensor
 
 from preftts.models.protocols import SpeechLM
+from preftts.training.joining import JoinedExamples
 from preftts.training.logprobs import Example, sequence_logprobs
 from preftts.training.loop import History, Run, fit
 from preftts.training.memory import recompute_activations
@@ -12,7 +13,11 @@ from preftts.training.settings import Schedule
 
 
 def train_supervised(
-    model: SpeechLM, examples: Sequence[Example], schedule: Schedule, code_noise: float, run: Run
+    model: SpeechLM,
+    examples: Sequence[Example] | JoinedExamples,
+    schedule: Schedule,
+    code_noise: float,
+    run: Run,
 ) -> History:
     """Minimise the mean cross-entropy per speech token."""
 

@@ -7,8 +7,10 @@ import pandas as pd
 import torch
 
 from preftts.data.json_lines import read_rows
+from preftts.data.records import Candidate, Prompt
 from preftts.errors import InputError
 from preftts.models.llama import LlamaSpeechLM
+from preftts.models.mimi import Mimi
 from preftts.models.protocols import SpeechLM
 from preftts.models.settings import LlamaShape
 from preftts.models.world_codec import WorldCodec
@@ -19,6 +21,7 @@ from preftts.pipeline.origins import member_id, role
 from preftts.pipeline.stages.runs import load_codec, load_model, start_folder, training_run
 from preftts.pipeline.store import link_tree
 from preftts.preference.records import ORIGINS, PreferenceSet
+from preftts.training.joining import JoinedExamples
 from preftts.training.logprobs import Example, frozen_logprobs
 from preftts.training.loop import History
 from preftts.training.preference import Member, TrainingSet, train_on_preferences
@@ -32,7 +35,7 @@ if TYPE_CHECKING:
 def pretrain(job: Job) -> None:
     prompts = list(formats.read_prompts(job.inputs["prompts"]).values())
     codec, shape = load_codec(job), LlamaShape(**job.params["shape"])
-    codebook = codec.codebook if isinstance(codec, WorldCodec) else None
+    codebook = codec.codebook if isinstance(codec, WorldCodec | Mimi) else None
     torch.manual_seed(job.params["seed"])
     _supervise(job, LlamaSpeechLM.untrained(shape, prompts, codec.code_count, codebook))
 
@@ -51,8 +54,8 @@ def finetune(job: Job) -> None:
 
 def reference(job: Job) -> None:
     """The starting model's log-probability of every candidate, once for all arms."""
-    model = load_model(job)
-    examples = _examples(job, model)
+    model, (prompts, candidates) = load_model(job), _prompts_and_codes(job)
+    examples = {c.id: Example.of(model, prompts[c.prompt_id], c) for c in candidates}
     logprobs = frozen_logprobs(
         model, list(examples.values()), job.compute.scoring_batch, training_run(job)
     )
@@ -91,9 +94,9 @@ def train(job: Job) -> None:
 
 
 def _supervise(job: Job, model: SpeechLM, new_tokens: bool = False) -> None:
-    schedule, by_id = Schedule(**job.params["schedule"]), _examples(job, model)
-    examples, recordings = list(by_id.values()), len({name.rpartition("#")[0] for name in by_id})
-    if not recordings:
+    schedule, (prompts, encoded) = Schedule(**job.params["schedule"]), _prompts_and_codes(job)
+    examples = JoinedExamples(model, prompts, encoded, job.params.get("join", 1))
+    if not (recordings := len({candidate.prompt_id for candidate in encoded})):
         raise InputError("no row of the splits that this phase trains on has a recording")
     print(f"{recordings} of {formats.count_rows(job.inputs['prompts'], 'prompts')} rows have audio")
     noise = job.params["code_noise"]
@@ -120,13 +123,10 @@ def _adapter(job: Job, model: SpeechLM) -> Adapter | None:
     return Adapter(model, Lora(**job.params["lora"]))
 
 
-def _examples(job: Job, model: SpeechLM) -> dict[str, Example]:
+def _prompts_and_codes(job: Job) -> tuple[dict[str, Prompt], list[Candidate]]:
     prompts = formats.read_prompts(job.inputs["prompts"])
-    return {
-        candidate.id: Example.of(model, prompts[candidate.prompt_id], candidate)
-        for candidate in formats.read_candidates(job.inputs["codes"])
-        if candidate.prompt_id in prompts
-    }
+    candidates = formats.read_candidates(job.inputs["codes"])
+    return prompts, [candidate for candidate in candidates if candidate.prompt_id in prompts]
 
 
 def _training_sets(job: Job, model: SpeechLM) -> list[TrainingSet]:

@@ -1,0 +1,42 @@
+"""New utterances from a small corpus, by joining one speaker's recordings."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import torch
+
+from preftts.data.records import Candidate, Prompt
+from preftts.models.protocols import SpeechLM
+from preftts.training.logprobs import Example
+
+
+class JoinedExamples:
+    """Each is one recording followed by up to `most - 1` others, from torch's global generator."""
+
+    def __init__(
+        self,
+        model: SpeechLM,
+        prompts: Mapping[str, Prompt],
+        recordings: Sequence[Candidate],
+        most: int,
+    ) -> None:
+        self.model, self.prompts, self.recordings, self.most = model, prompts, recordings, most
+        self.by_speaker = defaultdict(list)
+        for recording in recordings:
+            self.by_speaker[prompts[recording.prompt_id].speaker].append(recording)
+
+    def __len__(self) -> int:
+        return len(self.recordings)
+
+    def __getitem__(self, index: int) -> Example:
+        first = self.recordings[index]
+        prompt = self.prompts[first.prompt_id]
+        if self.most == 1:
+            return Example.of(self.model, prompt, first)
+        own = self.by_speaker[prompt.speaker]
+        picks = torch.randint(len(own), (int(torch.randint(self.most, ())),)).tolist()
+        parts = [first, *(own[pick] for pick in picks)]
+        text = " ".join(self.prompts[part.prompt_id].text for part in parts)
+        codes = [code for part in parts for code in part.codes]
+        return Example.of(self.model, replace(prompt, text=text), replace(first, codes=codes))

@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+import torch
+from builders import vowels
+from transformers import MimiModel
+
+from preftts.data.audio import Waveform, read_audio
+from preftts.errors import InputError
+from preftts.models.mimi import Mimi
+
+SOURCE = "kyutai/mimi"
+
+
+@pytest.fixture(scope="module")
+def codec():
+    return Mimi(SOURCE, {"codebooks": 4}, "cpu")
+
+
+@torch.inference_mode()
+def test_codes_and_audio_are_those_of_transformers(codec, speech):
+    clip = read_audio(next((speech / "ljspeech" / "wavs").glob("*0002.wav"))).at_rate(24_000)
+    clip = Waveform(clip.samples[: 20 * 1920], clip.rate)
+    theirs = MimiModel.from_pretrained(SOURCE)
+    expected = theirs.encode(torch.tensor(clip.samples)[None, None], num_quantizers=4).audio_codes
+    (codes,) = codec.encode(clip)
+    assert codes == expected[0].T.flatten().tolist()
+    audio = theirs.decode(expected).audio_values[0, 0]
+    np.testing.assert_allclose(codec.decode(codes).samples, audio, atol=1e-4)
+
+
+@pytest.mark.parametrize(("count", "frames"), [(0, 0), (3, 0), (4, 1), (11, 2)])
+def test_whole_frames_are_decoded(codec, count, frames):
+    assert len(codec.decode([7] * count + [2048, 7, 7, 7, 7]).samples) == 1920 * frames
+
+
+def test_each_shift_starts_later_in_the_frame(codec):
+    clip = vowels("aeiou").at_rate(24_000)
+    _, later = codec.encode(clip, shifts=2)
+    assert [later] == codec.encode(Waveform(clip.samples[960:], clip.rate))
+    assert codec.codebook.shape == (4, 2048, 256)
+
+
+@pytest.mark.parametrize("options", [{"codebooks": 33}, {"precision": "int8"}, {"books": 2}])
+def test_a_wrong_option_is_named(options):
+    with pytest.raises(InputError, match=next(iter(options))):
+        Mimi(SOURCE, options, "cpu")
