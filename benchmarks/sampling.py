@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 
 import torch
+from large_model import LargeModel, prompts_lasting
 from race import OURS, Result, race, require, result
-from subjects import LargeModel, demo, demo_model, demo_prompts, prompts_lasting
 from torch.nn.utils.rnn import pad_sequence
 
 from preftts.data.records import Prompt
@@ -16,6 +16,8 @@ from preftts.sampling.settings import Sampling
 
 
 def sample_small() -> Result:
+    from subjects import demo, demo_model, demo_prompts  # the rest runs without the workflow
+
     model = demo_model()
     return _compare(model, demo_prompts(model, 100), demo().config.candidates, (50, 100, 250), 2)
 
@@ -34,20 +36,25 @@ def _compare(
 ) -> Result:
     prompts.sort(key=lambda prompt: len(model.prompt_ids(prompt)))
     greedy, some = replace(settings, candidates=1, temperature=0), prompts[: len(prompts) // 2]
-    require(_ours(model, some, greedy) == _generate(model, some, greedy, len(some)), "greedy codes")
-    contenders = {OURS: partial(_ours, model, prompts, settings)} | {
-        f"generate_batch_{size}": partial(_generate, model, prompts, settings, size)
+    require(
+        sample_codes(model, some, greedy) == generate_codes(model, some, greedy, len(some)),
+        "greedy codes",
+    )
+    contenders = {OURS: partial(sample_codes, model, prompts, settings)} | {
+        f"generate_batch_{size}": partial(generate_codes, model, prompts, settings, size)
         for size in peer_batches
     }
     return result(race(contenders, repeats), work=lambda codes: sum(map(len, codes)))
 
 
-def _ours(model: LlamaSpeechLM, prompts: Sequence[Prompt], settings: Sampling) -> list[list[int]]:
+def sample_codes(
+    model: LlamaSpeechLM, prompts: Sequence[Prompt], settings: Sampling
+) -> list[list[int]]:
     return [candidate.codes for candidate in sample(model, prompts, settings, seed=0)]
 
 
 @torch.inference_mode()
-def _generate(
+def generate_codes(
     model: LlamaSpeechLM, prompts: Sequence[Prompt], settings: Sampling, batch_size: int
 ) -> list[list[int]]:
     """The peer, given the same help: prompts sorted by length, and text tokens ruled out."""
@@ -61,6 +68,7 @@ def _generate(
         batch = prompts[start : start + batch_size // copies]
         ids = pad_sequence([torch.tensor(model.prompt_ids(p)) for p in batch], True, end, "left")
         limits = torch.tensor([model.length_limits(p) for p in batch]).repeat_interleave(copies, 0)
+        ids, limits = ids.to(model.backbone.device), limits.to(model.backbone.device)
         output = model.module.generate(
             ids,
             attention_mask=ids != end,
@@ -78,6 +86,6 @@ def _speech_only(
 ) -> torch.Tensor:
     """Cutting the text tokens off, not masking them, spares the peer a sort of all of them."""
     logits, step = logits[:, : end + 1], ids.shape[1] - start
-    logits[step < limits[:, 0], end] = -torch.inf
-    logits[step >= limits[:, 1], :end] = -torch.inf
+    logits[:, end:].masked_fill_(step < limits[:, :1], -torch.inf)
+    logits[:, :end].masked_fill_(step >= limits[:, 1:], -torch.inf)
     return logits

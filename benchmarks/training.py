@@ -2,15 +2,15 @@
 
 import copy
 import tempfile
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 import torch
 from datasets import Dataset, disable_progress_bars
-from race import OURS, Result, race, require, result
-from subjects import LargeModel, demo, demo_model, demo_prompts, prompts_lasting
+from large_model import LargeModel, prompts_lasting
+from race import OURS, Lap, Result, race, require, result
 from tokenizers import Tokenizer, models, pre_tokenizers
 from transformers import PreTrainedTokenizerFast
 from trl import DPOConfig, DPOTrainer
@@ -34,6 +34,7 @@ class Task:
     model: LlamaSpeechLM
     pool: Sequence[Example]  # each prompt's candidates in turn
     schedule: Schedule
+    run: Run = field(default_factory=Run)
 
     @property
     def arms(self) -> list[Pairs]:
@@ -46,6 +47,8 @@ class Task:
 
 def train_small() -> Result:
     """Three visits to each pair, as in the demo."""
+    from subjects import demo, demo_model, demo_prompts  # the rest runs without the workflow
+
     model = demo_model()
     prompts = {prompt.id: prompt for prompt in demo_prompts(model, 32)}
     candidates = sample(model, list(prompts.values()), demo().config.candidates, seed=0)
@@ -57,17 +60,27 @@ def train_small() -> Result:
 
 def train_large() -> Result:
     """One visit to each pair, as in the papers."""
-    model, rng = LargeModel(), np.random.default_rng(0)
-    pool = [
+    model, schedule = LargeModel(), Schedule(steps=1, learning_rate=1e-6, batch_size=2)
+    return _compare(Task(model, random_pool(model, [2, 5]), schedule))
+
+
+def random_pool(model: LargeModel, seconds: Sequence[float]) -> list[Example]:
+    rng = np.random.default_rng(0)
+    return [
         Example.of(model, prompt, Candidate("", "", codes.tolist(), False))
-        for prompt in prompts_lasting([2, 5])
+        for prompt in prompts_lasting(seconds)
         for stretch in rng.uniform(0.85, 1.15, CANDIDATES)
         for codes in [rng.integers(model.code_count, size=int(stretch * int(prompt.text)))]
     ]
-    return _compare(Task(model, pool, Schedule(steps=1, learning_rate=1e-6, batch_size=2)))
 
 
 def _compare(task: Task) -> Result:
+    laps = race(contenders(task))
+    check_agreement(task, laps, 1e-4)
+    return result(laps)
+
+
+def contenders(task: Task) -> dict[str, Callable[[], float]]:
     disable_progress_bars()
     words = Tokenizer(
         models.WordLevel({str(n): n for n in range(task.model.module.config.vocab_size)}, "0")
@@ -77,20 +90,22 @@ def _compare(task: Task) -> Result:
     tokenizer = PreTrainedTokenizerFast(tokenizer_object=words, eos_token=end, pad_token=end)
     # Marking the number as special would cut it out of every longer number.
     tokenizer.split_special_tokens = True
-    laps = race({OURS: partial(_ours, task), "trl": partial(_trl, task, tokenizer)})
+    return {OURS: partial(_ours, task), "trl": partial(_trl, task, tokenizer)}
+
+
+def check_agreement(task: Task, laps: Mapping[str, Lap], tolerance: float) -> None:
     theirs = _whole_vocabulary(task, task.arms[0][0][0])
-    require(np.isclose(laps["trl"].output, theirs[0], rtol=1e-4), "what TRL is given")
-    require(np.isclose(laps[OURS].output, theirs[1], rtol=1e-4), "log-probabilities")
-    return result(laps)
+    require(np.isclose(laps["trl"].output, theirs[0], rtol=tolerance), "what TRL is given")
+    require(np.isclose(laps[OURS].output, theirs[1], rtol=tolerance), "log-probabilities")
 
 
 def _ours(task: Task) -> float:
     """Gives the reference's log-probability of the first chosen example."""
-    logprobs = frozen_logprobs(task.model, task.pool, CANDIDATES, Run())
+    logprobs = frozen_logprobs(task.model, task.pool, CANDIDATES, task.run)
     members = list(map(Member, task.pool, logprobs, strict=True))
     for pairs in task.arms:
         sets = [TrainingSet([members[a]], [members[b]]) for a, b in pairs]
-        train_on_preferences(copy.deepcopy(task.model), sets, LOSS, task.schedule, Run())
+        train_on_preferences(copy.deepcopy(task.model), sets, LOSS, task.schedule, task.run)
     return logprobs[task.arms[0][0][0]]
 
 
@@ -123,8 +138,8 @@ def _trl_arm(task: Task, tokenizer: PreTrainedTokenizerFast, pairs: Pairs) -> fl
             gradient_checkpointing=False,
             save_strategy="no",
             disable_tqdm=True,
-            bf16=False,
-            use_cpu=True,
+            bf16=task.run.precision == "bfloat16",
+            use_cpu=task.run.device == "cpu",
         )
         policy = copy.deepcopy(task.model.module)
         trainer = DPOTrainer(
@@ -143,8 +158,8 @@ def _trl_arm(task: Task, tokenizer: PreTrainedTokenizerFast, pairs: Pairs) -> fl
 def _whole_vocabulary(task: Task, place: int) -> list[float]:
     """An example's log-probability by transformers alone: over all tokens, and over speech."""
     example = task.pool[place]
-    ids = torch.cat([example.prompt_ids, example.input_codes])
-    logits = task.model.module(ids[None]).logits[0, -len(example.targets) :]
+    ids = torch.cat([example.prompt_ids, example.input_codes]).to(task.run.device)
+    logits = task.model.module(ids[None]).logits[0, -len(example.targets) :].cpu()
     return [
         -torch.nn.functional.cross_entropy(kept, example.targets, reduction="sum").item()
         for kept in (logits, logits[:, : task.model.end_class + 1])

@@ -57,9 +57,10 @@ def test_the_sampler_takes_the_trainers_likeliest_codes(model, max_tokens):
         assert target_logits(model, [example]).argmax(1).tolist() == example.targets.tolist()
 
 
-def test_joined_words_teach_sentences_that_were_never_recorded(model, tmp_path):
-    examples = JoinedExamples(model, PROMPTS, RECORDINGS, 3)
-    train_supervised(model, examples, Schedule(400, 1e-2, 16, 20), 0.0, Run())
+@pytest.mark.parametrize("optimiser", ["adamw", "muon"])
+def test_joined_words_teach_sentences_that_were_never_recorded(model, tmp_path, optimiser):
+    examples = JoinedExamples(model, PROMPTS, RECORDINGS, 3, 0.0)
+    train_supervised(model, examples, Schedule(400, 1e-2, 16, 20, optimiser=optimiser), 0.0, Run())
     model.save(tmp_path)
     texts = ["two", "one two", "six one", "two six one"]
     prompts = [Prompt(text, text, "ann") for text in texts]
@@ -71,7 +72,14 @@ def test_joined_words_teach_sentences_that_were_never_recorded(model, tmp_path):
 
 def test_only_one_speakers_recordings_are_joined(model):
     prompts = PROMPTS | {"two": Prompt("two", "two")}
-    examples = JoinedExamples(model, prompts, RECORDINGS, 4)
+    examples = JoinedExamples(model, prompts, RECORDINGS, 4, 0.0)
     drawn = [examples[0].targets.tolist() for _ in range(100)]
     assert {code for codes in drawn for code in codes} == {*WORDS["one"], *WORDS["six"], CODES}
     assert {len(codes) for codes in drawn} == {4, 7, 10, 13}
+
+
+def test_a_share_of_the_joined_recordings_is_drawn_from_all_speakers(model):
+    prompts = PROMPTS | {"two": Prompt("two", "two")}
+    examples = JoinedExamples(model, prompts, RECORDINGS, 2, 0.6)
+    borrowed = sum(WORDS["two"][0] in examples[0].targets for _ in range(2000))
+    assert borrowed / 2000 == pytest.approx(1 / 2 * 0.6 * 1 / 3, abs=0.02)

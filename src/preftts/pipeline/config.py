@@ -120,7 +120,8 @@ class RecogniserConfig(Section):
 class PhaseConfig(Section):
     splits: TrainingSplits = ["train"]
     code_noise: float = Field(0.0, ge=0, lt=1)
-    join: int = Field(1, ge=1, le=100)  # an example is up to so many recordings of one speaker
+    join: int = Field(1, ge=1, le=100)  # an example is up to so many recordings in a row
+    join_others: float = Field(0.0, ge=0, le=1)  # the share of them drawn from any speaker
     schedule: Schedule
     lora: Lora | None = None
 

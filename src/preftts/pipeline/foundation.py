@@ -161,7 +161,7 @@ class Foundation:
         if phase.lora:
             params["lora"] = phase.lora
         if phase.join > 1:
-            params["join"] = phase.join
+            params |= {"join": phase.join, "join_others": phase.join_others}
         inputs = {
             "prompts": [self.spoken(study, shard, recorded=True) for shard in shards],
             "codes": [self.encode(shard.recordings) for shard in shards],

@@ -1,4 +1,4 @@
-"""New utterances from a small corpus, by joining one speaker's recordings."""
+"""New utterances from a small corpus, by joining its recordings."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -12,7 +12,10 @@ from preftts.training.logprobs import Example
 
 
 class JoinedExamples:
-    """Each is one recording followed by up to `most - 1` others, from torch's global generator."""
+    """Each is one recording followed by up to `most - 1` more, from torch's global generator.
+
+    The share `others` of these is drawn from all speakers, and the rest from the first one's.
+    """
 
     def __init__(
         self,
@@ -20,8 +23,10 @@ class JoinedExamples:
         prompts: Mapping[str, Prompt],
         recordings: Sequence[Candidate],
         most: int,
+        others: float,
     ) -> None:
-        self.model, self.prompts, self.recordings, self.most = model, prompts, recordings, most
+        self.model, self.prompts, self.recordings = model, prompts, recordings
+        self.most, self.others = most, others
         self.by_speaker = defaultdict(list)
         for recording in recordings:
             self.by_speaker[prompts[recording.prompt_id].speaker].append(recording)
@@ -34,9 +39,10 @@ class JoinedExamples:
         prompt = self.prompts[first.prompt_id]
         if self.most == 1:
             return Example.of(self.model, prompt, first)
-        own = self.by_speaker[prompt.speaker]
-        picks = torch.randint(len(own), (int(torch.randint(self.most, ())),)).tolist()
-        parts = [first, *(own[pick] for pick in picks)]
+        parts, own = [first], self.by_speaker[prompt.speaker]
+        for _ in range(int(torch.randint(self.most, ()))):
+            pool = self.recordings if torch.rand(()) < self.others else own
+            parts.append(pool[int(torch.randint(len(pool), ()))])
         text = " ".join(self.prompts[part.prompt_id].text for part in parts)
         codes = [code for part in parts for code in part.codes]
         return Example.of(self.model, replace(prompt, text=text), replace(first, codes=codes))

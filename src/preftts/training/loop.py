@@ -18,6 +18,7 @@ from preftts.errors import InputError
 from preftts.files import flush
 from preftts.hashing import seed_for
 from preftts.training.memory import within_budget
+from preftts.training.optimisers import optimisers_for
 from preftts.training.processes import add_up
 from preftts.training.settings import Precision, Schedule
 
@@ -66,12 +67,13 @@ def fit(
     """
     schedule = schedule.over(examples)
     module.to(run.device)
-    optimiser = _adamw(module, schedule)
+    optimisers = optimisers_for(module, schedule)
     history: History = []
     if run.resume_file and run.resume_file.exists():
         state = _saved_state(run.resume_file)
         module.load_state_dict(state["module"], strict=False)  # frozen weights are not saved
-        optimiser.load_state_dict(state["optimiser"])
+        for name, optimiser in optimisers.items():
+            optimiser.load_state_dict(state[name])
         history = state["history"]
     saved_at = time.monotonic()
     remaining = range(len(history), schedule.steps)
@@ -82,9 +84,7 @@ def fit(
         remaining, "training", schedule.steps, initial=len(history), unit="step", disable=not leads
     ):
         torch.manual_seed(seed_for(run.seed, "step", step))
-        for group in optimiser.param_groups:
-            group["lr"] = schedule.rate_at(step)
-        optimiser.zero_grad()
+        module.zero_grad()
         values: dict[str, float] = defaultdict(float)
         for part in batch_loss(batch_indices(examples, schedule.batch_size, run.seed, step)):
             torch.autograd.backward(part["loss"])
@@ -95,7 +95,10 @@ def fit(
         norm = nn.utils.clip_grad_norm_(module.parameters(), MAX_GRADIENT_NORM)
         if not norm.isfinite():
             raise InputError(f"training diverged at step {step + 1}: lower the learning rate")
-        optimiser.step()
+        for optimiser in optimisers.values():
+            for group in optimiser.param_groups:
+                group["lr"] = schedule.rate_at(step)
+            optimiser.step()
         history.append({"step": step + 1, **values})
         if not leads:
             continue
@@ -103,9 +106,9 @@ def fit(
         after_step(step + 1)
         if run.resume_file and time.monotonic() - saved_at >= run.resume_seconds:
             trained = {name: p.data for name, p in module.named_parameters() if p.requires_grad}
-            state = {"module": trained, "optimiser": optimiser.state_dict()}
+            state = {name: optimiser.state_dict() for name, optimiser in optimisers.items()}
             partial = run.resume_file.with_suffix(".partial")
-            torch.save(state | {"history": history}, partial)
+            torch.save(state | {"module": trained, "history": history}, partial)
             flush(partial)
             partial.replace(run.resume_file)
             saved_at = time.monotonic()
@@ -131,13 +134,3 @@ def _epoch_order(examples: int, seed: int, epoch: int) -> list[int]:
         np.random.default_rng(seed_for(seed, "epoch", epoch)).permutation(examples).tolist()
     )
     return order
-
-
-def _adamw(module: nn.Module, schedule: Schedule) -> torch.optim.AdamW:
-    matrices = [parameter for parameter in module.parameters() if parameter.ndim > 1]
-    gains = [parameter for parameter in module.parameters() if parameter.ndim <= 1]
-    groups = [
-        {"params": matrices, "weight_decay": schedule.weight_decay},
-        {"params": gains, "weight_decay": 0.0},
-    ]
-    return torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)

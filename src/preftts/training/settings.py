@@ -11,7 +11,7 @@ Precision = Literal["float32", "bfloat16"]
 
 @dataclass(frozen=True)
 class Schedule:
-    """AdamW for `steps` batches or for `epochs`, after a linear warm-up."""
+    """Training for `steps` batches or for `epochs`, after a linear warm-up."""
 
     steps: int = 0
     learning_rate: float = 0.0
@@ -20,6 +20,7 @@ class Schedule:
     decay: Literal["none", "linear"] = "linear"
     weight_decay: float = 0.0
     epochs: int = field(default=0, metadata=IN_ID_WHEN_SET)
+    optimiser: Literal["adamw", "muon"] = field(default="adamw", metadata=IN_ID_WHEN_SET)
 
     def __post_init__(self) -> None:
         require_positive(self, "learning_rate", "batch_size")

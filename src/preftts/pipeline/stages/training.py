@@ -95,7 +95,8 @@ def train(job: Job) -> None:
 
 def _supervise(job: Job, model: SpeechLM, new_tokens: bool = False) -> None:
     schedule, (prompts, encoded) = Schedule(**job.params["schedule"]), _prompts_and_codes(job)
-    examples = JoinedExamples(model, prompts, encoded, job.params.get("join", 1))
+    joining = job.params.get("join", 1), job.params.get("join_others", 0.0)
+    examples = JoinedExamples(model, prompts, encoded, *joining)
     if not (recordings := len({candidate.prompt_id for candidate in encoded})):
         raise InputError("no row of the splits that this phase trains on has a recording")
     print(f"{recordings} of {formats.count_rows(job.inputs['prompts'], 'prompts')} rows have audio")

@@ -1,0 +1,112 @@
+"""A GPU gives what the CPU gives."""
+
+import pytest
+import torch
+from builders import PlainLM
+
+from preftts.data.records import Candidate, Prompt
+from preftts.models.llama import LlamaSpeechLM
+from preftts.models.settings import LlamaShape
+from preftts.sampling.sampler import sample
+from preftts.sampling.settings import Sampling
+from preftts.training.logprobs import Example, frozen_logprobs
+from preftts.training.loop import Run
+from preftts.training.lora import Adapter
+from preftts.training.memory import cast_weights
+from preftts.training.preference import Member, TrainingSet, train_on_preferences
+from preftts.training.settings import Lora, PreferenceLoss, Schedule
+from preftts.training.supervised import train_supervised
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+
+PROMPTS = [Prompt(str(n), " ".join(map(str, range(1, n + 2)))) for n in range(6)]
+SCHEDULE = Schedule(6, 1e-3, 5)
+
+
+def with_codebooks():
+    torch.manual_seed(0)
+    return LlamaSpeechLM.untrained(LlamaShape(2, 32, 2, 64), PROMPTS, 20, torch.randn(3, 20, 8))
+
+
+@pytest.fixture(params=["llama", "qwen2", "codebooks"])
+def on(request):
+    def build(device):
+        grouped = {"num_key_value_heads": 2} if request.param == "qwen2" else {}
+        model = (
+            with_codebooks() if request.param == "codebooks" else PlainLM(request.param, **grouped)
+        )
+        model.module.to(device)
+        return model
+
+    return build
+
+
+def examples(model):
+    return [
+        Example.of(model, prompt, Candidate("", "", list(range(3 * n + 3))))
+        for n, prompt in enumerate(PROMPTS)
+    ]
+
+
+def preferences(model, run, schedule=SCHEDULE, after_step=lambda step: None):
+    pool = examples(model)
+    members = list(map(Member, pool, frozen_logprobs(model, pool, 8, run), strict=True))
+    sets = [TrainingSet(members[::2], members[1::2])]
+    history = train_on_preferences(model, sets, PreferenceLoss(), schedule, run, after_step)
+    return [row["loss"] for row in history]
+
+
+def supervised(model, run):
+    return [row["loss"] for row in train_supervised(model, examples(model), SCHEDULE, 0.2, run)]
+
+
+@pytest.mark.parametrize("window", [0, 5])
+def test_sampling(on, window):
+    settings = Sampling(4, 0.9, 10, 0.9, 24, repetition_window=window)
+    assert sample(on("cuda"), PROMPTS, settings, 0, 8) == sample(on("cpu"), PROMPTS, settings, 0)
+
+
+def test_sampling_in_bfloat16_mostly_draws_the_same_first_codes(on):
+    cast_weights(model := on("cuda"), "bfloat16")
+    settings = Sampling(20, max_tokens=6)
+    rounded, exact = (sample(each, PROMPTS, settings, 0) for each in (model, on("cpu")))
+    same = [a.codes[:1] == b.codes[:1] for a, b in zip(rounded, exact, strict=True)]
+    assert sum(same) > 0.7 * len(same)
+
+
+@pytest.mark.parametrize("train", [preferences, supervised])
+@pytest.mark.parametrize(
+    ("options", "tolerance"),
+    [
+        ({}, 1e-3),
+        ({"batch_tokens": 60, "gradient_checkpointing": True}, 1e-3),
+        ({"precision": "bfloat16"}, 3e-2),
+    ],
+)
+def test_training(on, train, options, tolerance):
+    losses = train(on("cuda"), Run(device="cuda", **options))
+    assert losses == pytest.approx(train(on("cpu"), Run()), rel=tolerance)
+
+
+def test_lora(on):
+    def losses(device):
+        model = on(device)
+        torch.manual_seed(0)
+        Adapter(model, Lora(rank=2))
+        return preferences(model, Run(device=device))
+
+    assert losses("cuda") == pytest.approx(losses("cpu"), rel=1e-3)
+
+
+@pytest.mark.parametrize("optimiser", ["adamw", "muon"])
+def test_resuming(on, optimiser, tmp_path):
+    def interrupt(step):
+        if step == 4:
+            raise KeyboardInterrupt
+
+    schedule = Schedule(6, 1e-3, 5, optimiser=optimiser)
+    run = Run(device="cuda", resume_file=tmp_path / "state.pt", resume_seconds=0)
+    with pytest.raises(KeyboardInterrupt):
+        preferences(on("cuda"), run, schedule, interrupt)
+    whole = preferences(on("cuda"), Run(device="cuda"), schedule)
+    assert preferences(on("cuda"), run, schedule) == pytest.approx(whole, rel=1e-4)
