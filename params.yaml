@@ -38,7 +38,7 @@ scoring:
   reward: trained
   judge: ctc:facebook/wav2vec2-base-960h
   speaker: resemblyzer
-  pitch: dio
+  pitch: autocorrelation
   precision: bfloat16  # where the processor has it
 
 candidates: {candidates: 10, temperature: 0.8, top_k: 50, max_tokens: 160}

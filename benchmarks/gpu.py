@@ -63,12 +63,13 @@ def time_sampling(model: LargeModel, precision: Precision) -> Result:
 
 
 def time_training(model: LargeModel, precision: Precision) -> Result:
-    schedule = Schedule(steps=8, learning_rate=1e-6, batch_size=8)
+    schedule = Schedule(steps=24, learning_rate=1e-6, batch_size=8)
     run = Run(device="cuda", precision=precision)
-    task = training.Task(model, training.random_pool(model, SECONDS), schedule, run)
+    task = training.Task(model, training.random_pool(model, SECONDS), schedule, run, arm_count=1)
     laps = race(training.contenders(task))
     training.check_agreement(task, laps, 1e-4 if precision == "float32" else 1e-2)
-    return result(laps)
+    steps = {name: round(lap.output.stepping / schedule.steps, 3) for name, lap in laps.items()}
+    return result(laps) | {"seconds_a_step": steps}
 
 
 def main(out: Path) -> None:

@@ -2,6 +2,7 @@
 
 import copy
 import tempfile
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -23,7 +24,7 @@ from preftts.training.loop import Run
 from preftts.training.preference import Member, TrainingSet, train_on_preferences
 from preftts.training.settings import PreferenceLoss, Schedule
 
-ARMS, CANDIDATES = 5, 10
+CANDIDATES = 10
 LOSS = PreferenceLoss(dpo_weight=10, ce_weight=1, beta=0.1, ce_reduction="token_mean")  # TRL's mean
 
 Pairs = list[list[int]]  # the places of a chosen and a rejected example in the pool
@@ -35,14 +36,21 @@ class Task:
     pool: Sequence[Example]  # each prompt's candidates in turn
     schedule: Schedule
     run: Run = field(default_factory=Run)
+    arm_count: int = 5
 
     @property
     def arms(self) -> list[Pairs]:
         rng, starts = np.random.default_rng(0), range(0, len(self.pool), CANDIDATES)
         return [
             [(start + rng.choice(CANDIDATES, 2, replace=False)).tolist() for start in starts]
-            for _ in range(ARMS)
+            for _ in range(self.arm_count)
         ]
+
+
+@dataclass(frozen=True)
+class Trained:
+    reference: float  # the starting model's log-probability of the first chosen example
+    stepping: float  # seconds, without setting up or the reference pass
 
 
 def train_small() -> Result:
@@ -80,7 +88,7 @@ def _compare(task: Task) -> Result:
     return result(laps)
 
 
-def contenders(task: Task) -> dict[str, Callable[[], float]]:
+def contenders(task: Task) -> dict[str, Callable[[], Trained]]:
     disable_progress_bars()
     words = Tokenizer(
         models.WordLevel({str(n): n for n in range(task.model.module.config.vocab_size)}, "0")
@@ -95,26 +103,30 @@ def contenders(task: Task) -> dict[str, Callable[[], float]]:
 
 def check_agreement(task: Task, laps: Mapping[str, Lap], tolerance: float) -> None:
     theirs = _whole_vocabulary(task, task.arms[0][0][0])
-    require(np.isclose(laps["trl"].output, theirs[0], rtol=tolerance), "what TRL is given")
-    require(np.isclose(laps[OURS].output, theirs[1], rtol=tolerance), "log-probabilities")
+    require(
+        np.isclose(laps["trl"].output.reference, theirs[0], rtol=tolerance), "what TRL is given"
+    )
+    require(np.isclose(laps[OURS].output.reference, theirs[1], rtol=tolerance), "log-probabilities")
 
 
-def _ours(task: Task) -> float:
-    """Gives the reference's log-probability of the first chosen example."""
+def _ours(task: Task) -> Trained:
     logprobs = frozen_logprobs(task.model, task.pool, CANDIDATES, task.run)
     members = list(map(Member, task.pool, logprobs, strict=True))
+    stepping = 0.0
     for pairs in task.arms:
         sets = [TrainingSet([members[a]], [members[b]]) for a, b in pairs]
-        train_on_preferences(copy.deepcopy(task.model), sets, LOSS, task.schedule, task.run)
-    return logprobs[task.arms[0][0][0]]
+        policy, started = copy.deepcopy(task.model), time.perf_counter()
+        train_on_preferences(policy, sets, LOSS, task.schedule, task.run)
+        stepping += time.perf_counter() - started
+    return Trained(logprobs[task.arms[0][0][0]], stepping)
 
 
-def _trl(task: Task, tokenizer: PreTrainedTokenizerFast) -> float:
-    firsts = [_trl_arm(task, tokenizer, pairs) for pairs in task.arms]
-    return firsts[0]
+def _trl(task: Task, tokenizer: PreTrainedTokenizerFast) -> Trained:
+    arms = [_trl_arm(task, tokenizer, pairs) for pairs in task.arms]
+    return Trained(arms[0].reference, sum(arm.stepping for arm in arms))
 
 
-def _trl_arm(task: Task, tokenizer: PreTrainedTokenizerFast, pairs: Pairs) -> float:
+def _trl_arm(task: Task, tokenizer: PreTrainedTokenizerFast, pairs: Pairs) -> Trained:
     """At its quickest: the reference computed once, and no recomputing of activations."""
 
     def spelt(ids: torch.Tensor) -> str:
@@ -135,7 +147,7 @@ def _trl_arm(task: Task, tokenizer: PreTrainedTokenizerFast, pairs: Pairs) -> fl
             learning_rate=task.schedule.learning_rate,
             per_device_train_batch_size=task.schedule.batch_size,
             precompute_ref_log_probs=True,
-            gradient_checkpointing=False,
+            activation_checkpointing=False,
             save_strategy="no",
             disable_tqdm=True,
             bf16=task.run.precision == "bfloat16",
@@ -149,9 +161,9 @@ def _trl_arm(task: Task, tokenizer: PreTrainedTokenizerFast, pairs: Pairs) -> fl
             train_dataset=Dataset.from_list(rows),
             processing_class=tokenizer,
         )
-        trainer.train()
+        stepping = trainer.train().metrics["train_runtime"]
         trainer.accelerator.free_memory()
-        return float(trainer.train_dataset[0]["ref_chosen_logps"])
+        return Trained(float(trainer.train_dataset[0]["ref_chosen_logps"]), stepping)
 
 
 @torch.inference_mode()

@@ -18,12 +18,15 @@ import soundfile
 from pocketsphinx import Decoder
 
 from preftts.data.json_lines import encode_rows
+from preftts.demo.piper import speak
 from preftts.files import write_atomically
 from preftts.hashing import seed_for
 
 HELD_OUT = {"test": 120, "dev": 50}
 NEW_TEXTS = 1000
 NEW_TEXT_WORDS = range(3, 11)
+VOICES = [f"en_US-{name}-medium" for name in ("ljspeech", "john", "kristin", "norman")]
+PHRASES_A_VOICE, PHRASE_WORDS = 200, (1, 2, 3, 4)
 RATE, ALIGNER_HOP = 16_000, 160
 CODEC_HOP = 1280  # a word is cut to whole frames, so that no silence is added to it
 
@@ -90,6 +93,20 @@ def cut_words(recordings: list[Recording], out: Path) -> Iterator[Row]:
                 yield _row(name, word, recording.speaker, "train") | {"audio": f"{name}.flac"}
 
 
+def synthetic_phrases(an4: Path, out: Path) -> Iterator[Row]:
+    """Random words of AN4's dictionary in Piper's voices, since few people say the rare ones."""
+    entries = (an4 / "etc" / "an4.dic").read_text().lower().splitlines()
+    words = [word for entry in entries if (word := entry.split()[0]).isalpha() and len(word) > 1]
+    rng = random.Random(0)
+    for voice in VOICES:
+        sizes = rng.choices(PHRASE_WORDS, k=PHRASES_A_VOICE)
+        texts = [" ".join(rng.choices(words, k=size)) for size in sizes]
+        for number, waveform in enumerate(speak(voice, texts, seed_for(voice), threads=2)):
+            (out / f"{voice}-{number}.flac").write_bytes(waveform.to_flac())
+            name = f"{voice}-{number}"
+            yield _row(name, texts[number], voice, "train") | {"audio": f"{name}.flac"}
+
+
 def new_prompts(sentences: list[Recording], taken: set[str]) -> Iterator[Row]:
     """Texts drawn from the sentences' word pairs, each to be said in one real speaker's voice."""
     followers = defaultdict(list)
@@ -118,6 +135,7 @@ def prepare(an4: Path, out: Path) -> None:
     rows = [
         *(recording.row(split) for recording, split in held_out.items()),
         *cut_words(others, out),
+        *synthetic_phrases(an4, out),
         *(recording.row("preference") for recording in sentences),
         *islice(new_prompts(sentences, {r.text for r in recordings}), NEW_TEXTS),
     ]

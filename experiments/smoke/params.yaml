@@ -24,7 +24,7 @@ model:
 scoring:
   reward: trained
   judge: ctc:facebook/wav2vec2-base-960h
-  pitch: dio
+  pitch: autocorrelation
 
 candidates: {candidates: 4, top_k: 20, max_tokens: 100}
 
@@ -35,6 +35,7 @@ evaluation:
 arm_defaults:
   pairs:
     gate: 2.0  # open, since no candidate of this model is intelligible
+    faults: []  # nor free of them
     margins: {sim: 0.01, f0_rmse: 0.01}
   loss: {dpo_weight: 10, ce_weight: 1, beta: 0.1}
   schedule: {steps: 6, learning_rate: 1.0e-3, batch_size: 4}
@@ -108,7 +109,7 @@ studies:
     scoring: {tag_judge: trained_judge}
     candidates: {top_p: 0.9, repetition_window: 10}
     arm_defaults:
-      pairs: {strategy: single, metrics: [nv_cer]}
+      pairs: {strategy: single, metrics: [nv_cer], faults: []}
       loss: {dpo_weight: 1, ce_weight: 0}
       schedule: {epochs: 1, learning_rate: 1.0e-3, batch_size: 4, decay: none}
     arms:

@@ -144,7 +144,7 @@ def test_prompt_audio_replaces_the_recording_for_similarity_alone(experiment, tm
     before, manifest = make_plan(), tmp_path / "data" / "manifest.jsonl"
     *rows, last = read_jsonl(manifest)
     write_jsonl(manifest, [*rows, last | {"prompt_audio": "21.wav"}])
-    assert new_stages(before) == {"ingest", "embed", "score", "table"}
+    assert new_stages(before) == {"ingest", "embed", "profile", "score", "table"}
 
 
 def test_a_mistyped_manifest_is_not_covered_by_the_lock(experiment):

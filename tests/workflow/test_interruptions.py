@@ -13,7 +13,7 @@ from moto.server import ThreadedMotoServer
 from toy import ENVIRONMENT, Experiment
 
 RUN = "snakemake --cores 2 table2"
-FROM_SAMPLING_ON = "sample decode transcribe embed pitch score sets reference train table"
+FROM_SAMPLING_ON = "sample decode transcribe embed pitch profile score sets reference train table"
 
 
 @pytest.fixture(scope="module")

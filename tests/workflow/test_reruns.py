@@ -14,7 +14,7 @@ from toy import CHEAP, Experiment
 
 from preftts.pipeline import formats
 
-EVALUATION = ("decode", "embed", "pitch", "sample", "score", "transcribe")
+EVALUATION = ("decode", "embed", "pitch", "profile", "sample", "score", "transcribe")
 MPO_ALONE = sorted([*(f"{stage} mpo.test0" for stage in EVALUATION), "table table2", "train mpo"])
 
 

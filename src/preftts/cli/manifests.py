@@ -15,6 +15,7 @@ from preftts.errors import InputError
 from preftts.outputs import OutputFile
 from preftts.preference.records import (
     AXES,
+    FAULTS,
     MPO_AXES,
     Chosen,
     GateMetric,
@@ -100,13 +101,16 @@ def pairs(
     quality_weight: float = PairRule.quality_weight,
     chosen: Annotated[Chosen, typer.Option(help="By the rows' `origin`.")] = PairRule.chosen,
     rejected: Annotated[Rejected, typer.Option(help="By the rows' `origin`.")] = PairRule.rejected,
+    faults: Annotated[
+        str, typer.Option(help="The audio faults that make a clip broken; '' for none.")
+    ] = ",".join(FAULTS),
     out: Out = None,
 ) -> None:
     """Build a preference set for each prompt. The defaults are the MPO paper's."""
     try:
         rule = PairRule(
             strategy,
-            _names(metrics, AXES),
+            _names(metrics, AXES, "metric"),
             gate,
             Margins(cer_margin, sim_margin, f0_margin, pinyin_cer=cer_margin, nv_cer=cer_margin),
             gate_metric,
@@ -114,6 +118,7 @@ def pairs(
             quality_weight=quality_weight,
             chosen=chosen,
             rejected=rejected,
+            faults=_names(faults, FAULTS, "fault") if faults else (),
         )
     except ValueError as error:
         raise InputError(str(error)) from error
@@ -125,10 +130,10 @@ def pairs(
     print(selection.summary(), file=sys.stderr)
 
 
-def _names[Name: str](text: str, known: Sequence[Name]) -> tuple[Name, ...]:
+def _names[Name: str](text: str, known: Sequence[Name], noun: str) -> tuple[Name, ...]:
     given = {name.strip().lower() for name in text.split(",")}
     if unknown := given.difference(known):
-        raise InputError(f"unknown metric {min(unknown)!r}: choose from {', '.join(known)}")
+        raise InputError(f"unknown {noun} {min(unknown)!r}: choose from {', '.join(known)}")
     return tuple(name for name in known if name in given)
 
 

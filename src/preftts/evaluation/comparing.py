@@ -2,22 +2,24 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import pandas as pd
 
 from preftts.data.json_lines import Row, encode_rows
 from preftts.data.records import Utterance
 from preftts.errors import InputError
+from preftts.evaluation.drift import guard_notes
 from preftts.evaluation.render import scorer_notes
 from preftts.evaluation.report.folders import SCORES, TABLE
 from preftts.evaluation.report.pages import write_report
 from preftts.evaluation.report.records import Comparison
 from preftts.evaluation.systems import Systems, lineup
 from preftts.evaluation.table_files import write_table
-from preftts.evaluation.tables import Summary, build_table
+from preftts.evaluation.tables import Summary, build_table, with_guards
 from preftts.outputs import OutputFolder
 from preftts.scoring.manifests import ScoreOptions, score_manifest
-from preftts.scoring.registry import DEFAULT_RECOGNISER
+from preftts.scoring.registry import DEFAULT_RECOGNISER, GUARDS
 
 
 def usual_metrics(rows: Sequence[Utterance]) -> list[str]:
@@ -36,15 +38,21 @@ def compare_systems(systems: Systems, options: ScoreOptions, out: OutputFolder) 
     utterances = [row for rows in systems.values() for row in rows]
     rows = [utterance.row for utterance in utterances]
     notes = ["The scores are those that the manifest holds."]
+    guards = [guard for guard in GUARDS if guard not in options.metrics]
     if not options.is_usual or not all(_is_scored(row, options.metrics) for row in rows):
-        scores = score_manifest(utterances, options)
+        scores = score_manifest(utterances, replace(options, metrics=[*options.metrics, *guards]))
         rows = [row | new for row, new in zip(rows, scores, strict=True)]
         notes = list(_scorers(utterances, options))
     clips = pd.DataFrame(
         {"transcript": None} | r | {"broken": r.get("broken") or None} for r in rows
     )
     frames = dict(list(clips.groupby("system", sort=False)))
-    summary = Summary(build_table(frames, [*options.metrics, "broken"]), notes)
+    if all(_is_scored(row, GUARDS) for row in rows):
+        table = build_table(frames, with_guards(options.metrics))
+        notes += guard_notes(frames)
+    else:
+        table = build_table(frames, [*options.metrics, "broken"])
+    summary = Summary(table, notes)
     with out.writing() as folder:
         write_report([Comparison("comparison", summary, frames, lineup(systems))], folder)
         (folder / SCORES).write_bytes(encode_rows(rows))

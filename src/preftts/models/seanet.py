@@ -25,6 +25,26 @@ class _Conv(nn.Module):
         )
 
 
+class _WindowedConv(nn.Module):
+    """As a linear layer on each window, where the weights outweigh the windows' copy."""
+
+    def __init__(self, layer: Any) -> None:
+        super().__init__()
+        conv, self.history = layer.conv, int(layer.padding_total)
+        (self.kernel,), (self.stride,) = conv.kernel_size, conv.stride
+        self.linear = FrozenLinear(conv.weight.mT.flatten(1), conv.bias)
+
+    @staticmethod
+    def suits(conv: nn.Conv1d) -> bool:
+        """Also a single channel, from which torch would not keep the channels innermost."""
+        return conv.dilation == (1,) and (conv.in_channels == 1 or conv.in_channels >= 256)
+
+    def forward(self, planar: Tensor, padding_cache: None = None) -> Tensor:
+        steps = functional.pad(planar[:, :, 0].mT, (0, 0, self.history, 0))
+        windows = steps.unfold(1, self.kernel, self.stride).mT.flatten(2)
+        return self.linear(windows.contiguous())[:, None].permute(0, 3, 1, 2)
+
+
 class _Upsample(nn.Module):
     """Its kernel is two strides long, so a step's samples are linear in it and the step before."""
 
@@ -50,7 +70,8 @@ class PlanarSeanet(nn.Module):
         self.stack = stack
         for name, layer in list(stack.named_modules()):
             if isinstance(layer, MimiConv1d):
-                stack.set_submodule(name, _Conv(layer))
+                kind = _WindowedConv if _WindowedConv.suits(layer.conv) else _Conv
+                stack.set_submodule(name, kind(layer))
             elif isinstance(layer, MimiConvTranspose1d):
                 stack.set_submodule(name, _Upsample(layer))
 

@@ -68,7 +68,7 @@ STAGES = {
     "train": _training(1, from_scratch=False),
     "table": _stage("table", None),
     "choose": _stage("choose", None),
-    "trial": _stage("trial", 1, jobs_per_gpu=1),
+    "trial": _stage("trial", 2, jobs_per_gpu=1),
     "forecast": _stage("forecast", None, jobs_per_gpu=1),
 }
 

@@ -41,7 +41,7 @@ from preftts.training.settings import Lora, Precision, PreferenceLoss, Schedule
 
 BUILT_IN_ROWS = ("sft", "pretrained", "resynthesis", "recordings")
 NOTE_TARGETS = ("preflight", "pilot", "checkpoints")  # each writes results/TARGET.md
-RESERVED_TARGETS = ("all", "share", "report", "done", *NOTE_TARGETS, *STAGES)
+RESERVED_TARGETS = ("all", "share", "report", "done", "compare_sets", *NOTE_TARGETS, *STAGES)
 TRAINED_RECOGNISERS = {"trained": "recogniser", "trained_judge": "judge_recogniser"}
 INHERITED_WHOLE = ("data", "arm_defaults")
 INHERITED_BY_KEY = ("tags", "recogniser", "judge_recogniser", "scoring", "candidates", "evaluation")

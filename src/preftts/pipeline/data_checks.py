@@ -27,7 +27,6 @@ def data_problems(foundation: Foundation, study: Study, shards: Shards) -> Itera
             for row in _rows(shards, ["preference"])
             if not row.recording
         )
-    yield from _unknown_languages(study, shards)
     if not study.uses_tags:
         return
     uses = _first_uses(_rows(shards, SPLITS), study.spelling)
@@ -104,7 +103,8 @@ def _first_uses(rows: list[Utterance], tags: Tags) -> dict[str, str]:
     }
 
 
-def _unknown_languages(study: Study, shards: Shards) -> Iterator[str]:
+def unknown_languages(study: Study, shards: Shards) -> Iterator[str]:
+    """Apart from `data_problems`, since it must not keep a trained arm from being exported."""
     scoring, splits = study.scoring, defaultdict(set)
     for arm in study.arms.values():
         splits[arm.reward or scoring.reward].add("preference")

@@ -10,7 +10,7 @@ from preftts.errors import InputError, raise_problems
 from preftts.pipeline.as_trained import AsTrained
 from preftts.pipeline.config import NOTE_TARGETS, Config, Study
 from preftts.pipeline.config_file import load_config
-from preftts.pipeline.data_checks import data_problems
+from preftts.pipeline.data_checks import data_problems, unknown_languages
 from preftts.pipeline.digests import FileDigests
 from preftts.pipeline.earlier_runs import EarlierRuns
 from preftts.pipeline.foundation import Foundation
@@ -50,6 +50,11 @@ class Experiment:
             raise_problems(list(data_problems(self.foundation, study, shards)))
             self._graphs[name] = Graph(self.foundation, study, shards, self.earlier)
         return self._graphs[name]
+
+    def check_languages(self) -> None:
+        """Of the studies that have been asked for so far."""
+        for graph in self._graphs.values():
+            raise_problems(list(unknown_languages(graph.study, graph.shards)))
 
     @property
     def graphs(self) -> dict[str, Graph]:

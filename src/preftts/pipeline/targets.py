@@ -55,7 +55,10 @@ class Targets:
 
     def _all_roots(self, target: str, requested: Collection[str]) -> dict[str, list[Node]]:
         names = [name for name in self.names if name in (target, *requested, *self._markers)]
-        return {name: self._with_repairs(name, self._roots(name, requested)) for name in names}
+        roots = {name: self._with_repairs(name, self._roots(name, requested)) for name in names}
+        if names != ["share"]:
+            self.experiment.check_languages()
+        return roots
 
     def _roots(self, target: str, requested: Collection[str]) -> list[Node]:
         if target in NOTE_TARGETS:

@@ -21,7 +21,7 @@ def within_budget(lengths: Sequence[int], tokens: int | None) -> Iterator[slice]
 
 def recompute_activations(model: SpeechLM) -> None:
     """Gradient checkpointing, which leaves dropout as it is."""
-    model.backbone.gradient_checkpointing_enable({"use_reentrant": False})
+    model.backbone.activation_checkpointing_enable({"use_reentrant": False})
     for layer in model.backbone.modules():
         if isinstance(layer, GradientCheckpointingLayer):
             layer.training = True  # the layer's own flag, not that of its parts

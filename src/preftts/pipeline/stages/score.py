@@ -46,7 +46,7 @@ def _scores(
     for row in _rows(job, "transcripts", "transcripts"):
         clip, prompt, transcript = row["id"], prompts[row["prompt_id"]], row["transcript"]
         if tagged:
-            sides = (counting.tags.standardise(t, "recogniser") for t in (tagged[clip], transcript))
+            sides = (counting.tags.spoken(t, "recogniser") for t in (tagged[clip], transcript))
             transcript = with_tags_of(*sides)
         candidate = candidates.get(clip)  # recordings have none
         said, heard = counting.tokens(prompt.text, transcript, prompt.language)
