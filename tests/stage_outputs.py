@@ -71,7 +71,9 @@ def _summary(folders):
     totals = {}
     for path in (path for folder in folders for path in folder.rglob("*.*")):
         for name, values in _columns(path).items():
-            totals[name] = totals.get(name, 0.0) + sum(_size(name, value) for value in values)
+            dtype = np.float16 if path.stem == "profiles" else np.float32
+            sizes = (_size(name, value, bool if name == "voiced" else dtype) for value in values)
+            totals[name] = totals.get(name, 0.0) + sum(sizes)
     return {name: float(f"{total:.6g}") for name, total in sorted(totals.items())}
 
 
@@ -92,15 +94,14 @@ def _columns(path):
     return {}
 
 
-def _size(name, value):
-    if name in ("said", "heard"):
+def _size(name, value, dtype):
+    if name in ("said", "heard", "faults") and value is not None:
         value = " ".join(value)
     if isinstance(value, str):
         return zlib.crc32(value.encode()) / 2**32
     if isinstance(value, bytes):
-        is_audio = name == "flac"
         value = (
-            soundfile.read(io.BytesIO(value))[0] if is_audio else np.frombuffer(value, np.float32)
+            soundfile.read(io.BytesIO(value))[0] if name == "flac" else np.frombuffer(value, dtype)
         )
     return float(np.nansum(np.abs(np.asarray(value, float))))
 

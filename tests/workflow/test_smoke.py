@@ -6,7 +6,7 @@ from toy import ROOT, Experiment
 
 def test_an_installed_wheel_builds_the_smoke_tables_of_both_papers(tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
-    ignored = shutil.ignore_patterns(".venv", ".git", ".*_cache", "cache", "results", "*.egg-info")
+    ignored = shutil.ignore_patterns(".*", "cache", "results", "an4", "*.egg-info")
     shutil.copytree(ROOT, source, symlinks=True, ignore=ignored)
     Experiment(tmp_path).run(f"pip install --no-deps --no-build-isolation -t {site} {source}")
     shutil.rmtree(source)
@@ -32,7 +32,15 @@ def test_an_installed_wheel_builds_the_smoke_tables_of_both_papers(tmp_path):
 
     weights = json.loads(experiment.table("nv_table3"))
     assert list(weights) == ["base", "sft", "wnv_1", "wnv_5", "wnv_10"]
-    assert list(weights["base"]) == ["nv_cer", "pcer", "cer", "broken"]
+    assert list(weights["base"]) == [
+        "nv_cer",
+        "pcer",
+        "cer",
+        "broken",
+        "rate",
+        "silence",
+        "f0_spread",
+    ]
 
     steps = [f"{arm}_ce_step_{step}" for arm in ("without", "with") for step in (3, 6)]
     assert list(json.loads(experiment.table("table1"))) == ["sft", *steps]

@@ -133,7 +133,7 @@ class Decoder:
         if not (depth := self.model.depth):
             return self.head(states)
         cache.frame = torch.stack([states, torch.zeros_like(states)], 1)
-        return depth.logits(*cache.frame.unbind(1), 0)
+        return depth.logits(states, cache.frame[:, 1], 0)
 
     def _advance(self, hidden: Tensor, cache: Cache) -> Tensor:
         rows, heads, key_heads, size = len(hidden), self.heads, self.key_heads, self.head_size
