@@ -6,7 +6,10 @@ from transformers import MimiModel
 
 from preftts.data.audio import Waveform, read_audio
 from preftts.errors import InputError
+from preftts.models.llama import LlamaSpeechLM
 from preftts.models.mimi import Mimi
+from preftts.models.settings import LlamaShape
+from preftts.pipeline.stages.trial import check_codec_fits
 
 SOURCE = "kyutai/mimi"
 
@@ -44,3 +47,12 @@ def test_each_shift_starts_later_in_the_frame(codec):
 def test_a_wrong_option_is_named(options):
     with pytest.raises(InputError, match=next(iter(options))):
         Mimi(SOURCE, options, "cpu")
+
+
+def test_preflight_refuses_a_model_of_other_codebooks(codec):
+    def model(codebooks):
+        return LlamaSpeechLM.untrained(LlamaShape(1, 8, 2, 8), [], 2048, codec.codebook[:codebooks])
+
+    check_codec_fits(model(4), codec)
+    with pytest.raises(InputError, match=r"it has 3 codebooks, but codec\.options gives 4"):
+        check_codec_fits(model(3), codec)

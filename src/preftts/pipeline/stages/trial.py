@@ -13,6 +13,7 @@ from preftts.data.records import Candidate, Prompt, Voice
 from preftts.errors import InputError, raise_problems
 from preftts.models.cosyvoice import CosyVoice2
 from preftts.models.cosyvoice_codec import CosyVoiceCodec
+from preftts.models.mimi import Mimi
 from preftts.models.protocols import Codec, SpeechLM
 from preftts.models.settings import CODEC_RATE
 from preftts.pipeline import formats
@@ -125,8 +126,7 @@ class _Trial:
         )
         if codec is None:
             return "loads"
-        if model.code_count != codec.code_count:
-            raise InputError(f"it has {model.code_count} codes, but the codec {codec.code_count}")
+        check_codec_fits(model, codec)
         prompt = self.prompt
         if voice := formats.read_prompts(job.inputs["voice_texts"]).get(prompt.id):
             prompt = replace(prompt, voice=Voice(voice.text, codec.encode(self.voice)[0]))
@@ -150,6 +150,15 @@ class _Trial:
         if not math.isfinite(loss):
             raise InputError("its loss on the recording is not finite")
         return f"loss {loss:.2f} on the recording, chance being {math.log(model.code_count):.2f}"
+
+
+def check_codec_fits(model: SpeechLM, codec: Codec) -> None:
+    if model.code_count != codec.code_count:
+        raise InputError(f"it has {model.code_count} codes, but the codec {codec.code_count}")
+    if model.depth and isinstance(codec, Mimi) and model.depth.codebooks != codec.codebooks:
+        raise InputError(
+            f"it has {model.depth.codebooks} codebooks, but codec.options gives {codec.codebooks}"
+        )
 
 
 def _judge_recordings(
