@@ -72,6 +72,12 @@ def test_bad_scores_name_their_line_and_leave_the_output_alone(tmp_path, change,
     assert result.stderr.startswith(f"{scores}:2: {cause}")
 
 
+@pytest.mark.parametrize(("faults", "sets"), [("clipped,faint", 0), ("faint", 1), ("", 1)])
+def test_pairs_counts_only_the_named_faults(tmp_path, faults, sets):
+    scores = write_jsonl(tmp_path / "s.jsonl", [row | {"broken": "clipped"} for row in SCORES])
+    assert f"{sets} sets from 1 prompts" in preftts("pairs", scores, "--faults", faults).stderr
+
+
 def test_the_input_is_never_overwritten(tmp_path):
     scores = write_jsonl(tmp_path / "s.jsonl", SCORES)
     assert "would overwrite" in preftts("pairs", scores, "--out", scores).stderr

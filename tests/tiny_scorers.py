@@ -60,7 +60,7 @@ FAIRSEQ = {
 
 
 def _funasr(folder, config, tokenizer_files):
-    from funasr import AutoModel
+    from preftts.scoring.fun_asr import AutoModel
 
     YAML().dump(config, folder / "config.yaml")
     built = config | {"tokenizer_conf": config["tokenizer_conf"] | tokenizer_files}

@@ -102,8 +102,8 @@ def synthetic_phrases(an4: Path, out: Path) -> Iterator[Row]:
         sizes = rng.choices(PHRASE_WORDS, k=PHRASES_A_VOICE)
         texts = [" ".join(rng.choices(words, k=size)) for size in sizes]
         for number, waveform in enumerate(speak(voice, texts, seed_for(voice), threads=2)):
-            (out / f"{voice}-{number}.flac").write_bytes(waveform.to_flac())
             name = f"{voice}-{number}"
+            (out / f"{name}.flac").write_bytes(waveform.to_flac())
             yield _row(name, texts[number], voice, "train") | {"audio": f"{name}.flac"}
 
 
@@ -132,10 +132,11 @@ def prepare(an4: Path, out: Path) -> None:
     held_out = hold_out(recordings)
     others = [recording for recording in recordings if recording not in held_out]
     sentences = [recording for recording in others if not recording.is_spelled]
+    unheard = {recording.text for recording in held_out}
     rows = [
         *(recording.row(split) for recording, split in held_out.items()),
         *cut_words(others, out),
-        *synthetic_phrases(an4, out),
+        *(row for row in synthetic_phrases(an4, out) if row["text"] not in unheard),
         *(recording.row("preference") for recording in sentences),
         *islice(new_prompts(sentences, {r.text for r in recordings}), NEW_TEXTS),
     ]

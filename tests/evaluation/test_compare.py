@@ -28,7 +28,9 @@ def report(tmp_path_factory):
 def test_the_table_pairs_systems_by_prompt(report):
     table = json.loads((report / "table.json").read_text())
     assert list(table) == ["oldmodel", "newmodel"]
-    assert table["newmodel"]["cer"]["mean"] == pytest.approx(len("hyperlinkx") / 2 / 4)
+    assert list(table["newmodel"]) == ["cer", "f0_rmse", "broken", "rate", "silence", "f0_spread"]
+    # The shortest reading of "=" is "is".
+    assert table["newmodel"]["cer"]["mean"] == pytest.approx(len("ishyperlinkx") / 2 / 4)
     assert table["newmodel"]["f0_rmse"]["mean"] == pytest.approx(0.318, abs=0.02)  # ln(220 / 160)
 
 

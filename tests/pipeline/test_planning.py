@@ -30,7 +30,7 @@ def test_shipped_settings_are_valid(path):
     tables = {n: t.arms for study in load_config(path).all_studies for n, t in study.tables.items()}
     if path.parent.name != "nv_paper":
         assert {"sft", "mpo"} < set(tables["table2"])
-    if path.parent.name != "mpo_paper":
+    if path.parent.name not in ("mpo_paper", "an4"):
         assert tables["nv_table3"] == ["base", "sft", "wnv_1", "wnv_5", "wnv_10"]
 
 
@@ -168,7 +168,7 @@ def test_an_artifact_of_a_later_format_is_refused(experiment):
         ("preference/strategies.py", "# Ties go", "# Draws go", set()),
         ("preference/strategies.py", '"""Combined ranking.', '"""Rank sums.', set()),
         ("preference/strategies.py", "1e-9", "1e-8", {"sets", "forecast"}),
-        ("text/numbers.py", "= 15", "= 14", {"score", "table", "choose", "forecast"}),
+        ("text/readings/forms.py", "= 15", "= 14", {"score", "table", "choose", "forecast"}),
         ("evaluation/statistics.py", "9_999", "999", {"table", "choose", "forecast"}),
         ("sampling/sampler.py", '"sampling"', '"drawing"', set()),
         ("cli/manifests.py", "Default: standard output", "Default: the screen", set()),

@@ -3,10 +3,11 @@ import string
 
 import pytest
 from builders import preftts, read_jsonl, save, vowels, write_jsonl
-from toy import Experiment, make_plan
+from toy import Experiment
 
 from preftts.data.records import Prompt, Utterance
 from preftts.errors import InputError
+from preftts.pipeline.targets import Targets
 from preftts.scoring.languages import TRUST_VARIABLE, language_problems
 
 LATIN = ["<pad>", "<unk>", "|", "'", *string.ascii_uppercase]
@@ -104,6 +105,7 @@ def test_planning_refuses_a_judge_unless_it_is_trusted(tmp_path, monkeypatch):
     (folder := tmp_path / "judge").mkdir()
     experiment.set("scoring.judge", recogniser("whisper.en", folder))
     with pytest.raises(InputError, match=r"manifest.jsonl:21: .* the language fi .* it knows en"):
-        make_plan()
+        Targets({}).markers("table2", [])
+    assert Targets({}).markers("share", []) == []  # what was trained can still be kept
     monkeypatch.setenv(TRUST_VARIABLE, "1")
-    assert make_plan().nodes
+    assert Targets({}).markers("table2", [])
