@@ -58,11 +58,17 @@ def check(study, experiment):
 def unversioned_change(study, measured):
     """The first stage whose output has changed, if its version has not. Later ones just follow."""
     recorded = json.loads(RECORDED.read_text()).get(study, {})
+
+    def differs(name):
+        return measured[name]["values"] != pytest.approx(recorded[name]["values"], rel=TOLERANCE)
+
     for name, now in measured.items():
         before = recorded.get(name)
         if before is None or now["version"] != before["version"]:
             return None
-        if now["values"] != pytest.approx(before["values"], rel=TOLERANCE):
+        if name == "sample" and differs("sets") and not differs("reference"):
+            return None  # the pool is the same, and the arms' own samples follow their new sets
+        if differs(name):
             return name if now["version"] else None
     return None
 

@@ -14,7 +14,7 @@ EXTRAS = {
     "speechbrain": "speechbrain",
     "phonemizer": "neutts",
     "torchaudio": "llasa",
-    "piper": "demo",
+    "piper_tts": "demo",
     "onnxruntime": "demo",
     "google": "raters",
     "openai": "raters",

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 from huggingface_hub import hf_hub_download
-from piper import PiperConfig, PiperVoice, SynthesisConfig
+from piper_tts import PiperConfig, PiperVoice, SynthesisConfig
 
 from preftts.data.audio import Waveform
 

@@ -28,7 +28,7 @@ LIBRARIES = {
     "peft": "peft",
     "funasr": "funasr",
     "speechbrain": "speechbrain",
-    "piper": "piper-tts",
+    "piper_tts": "piper-tts",
     "sklearn": "scikit-learn",
 }
 
