@@ -26,7 +26,7 @@ from preftts.pipeline import formats
 from preftts.sampling.sampler import sample
 from preftts.scoring.manifests import ScoreOptions, Scores, score_manifest
 from preftts.scoring.pitch import MEL_CEPSTRUM
-from preftts.scoring.resemblyzer import VoiceEncoder, preprocess_wav
+from preftts.scoring.resemblyzer import Resemblyzer, preprocess_wav
 from preftts.text.error_rates import Counting
 from preftts.weights import fetch
 
@@ -102,7 +102,7 @@ def _ours(rows: list[Utterance], metrics: list[str], pitch: str) -> Scores:
 def _all(rows: list[Utterance]) -> Scores:
     whisper = WhisperForConditionalGeneration.from_pretrained(fetch(WHISPER))
     processor = WhisperProcessor.from_pretrained(fetch(WHISPER))
-    encoder, scores = VoiceEncoder("cpu", verbose=False), []
+    encoder, scores = Resemblyzer("", "cpu").model, []  # the package's class, with its weights
     for row in rows:
         sides = [librosa.load(path, sr=16_000)[0] for path in _files(row)]
         features = processor(sides[0], sampling_rate=16_000, return_tensors="pt")
