@@ -9,7 +9,7 @@ import re
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count, islice, pairwise
 from pathlib import Path
 from typing import Any
@@ -18,15 +18,16 @@ import soundfile
 from pocketsphinx import Decoder
 
 from preftts.data.json_lines import encode_rows
-from preftts.demo.piper import speak
+from preftts.demo.piper import STYLE, speak
 from preftts.files import write_atomically
 from preftts.hashing import seed_for
 
 HELD_OUT = {"test": 120, "dev": 50}
-NEW_TEXTS = 1000
+NEW_TEXTS = 2500
 NEW_TEXT_WORDS = range(3, 11)
 VOICES = [f"en_US-{name}-medium" for name in ("ljspeech", "john", "kristin", "norman")]
 PHRASES_A_VOICE, PHRASE_WORDS = 200, (1, 2, 3, 4)
+BRISK = replace(STYLE, length_scale=0.95)  # nearer to the pace of AN4's speakers
 RATE, ALIGNER_HOP = 16_000, 160
 CODEC_HOP = 1280  # a word is cut to whole frames, so that no silence is added to it
 
@@ -101,7 +102,7 @@ def synthetic_phrases(an4: Path, out: Path) -> Iterator[Row]:
     for voice in VOICES:
         sizes = rng.choices(PHRASE_WORDS, k=PHRASES_A_VOICE)
         texts = [" ".join(rng.choices(words, k=size)) for size in sizes]
-        for number, waveform in enumerate(speak(voice, texts, seed_for(voice), threads=2)):
+        for number, waveform in enumerate(speak(voice, texts, seed_for(voice), 2, BRISK)):
             name = f"{voice}-{number}"
             (out / f"{name}.flac").write_bytes(waveform.to_flac())
             yield _row(name, texts[number], voice, "train") | {"audio": f"{name}.flac"}

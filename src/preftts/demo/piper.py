@@ -17,7 +17,9 @@ PEAK = 0.7  # Piper normalises to full scale, which would clip after resampling
 STYLE = SynthesisConfig(length_scale=1.15, noise_scale=0.33, noise_w_scale=0.4)
 
 
-def speak(voice: str, texts: Sequence[str], seed: int, threads: int) -> Iterator[Waveform]:
+def speak(
+    voice: str, texts: Sequence[str], seed: int, threads: int, style: SynthesisConfig = STYLE
+) -> Iterator[Waveform]:
     """Speak texts in a voice named like `en_US-john-medium`."""
     locale, name, quality = voice.split("-")
     model = f"{locale.split('_')[0]}/{locale}/{name}/{quality}/{voice}.onnx"
@@ -31,6 +33,6 @@ def speak(voice: str, texts: Sequence[str], seed: int, threads: int) -> Iterator
     )
     speaker = PiperVoice(session=session, config=PiperConfig.from_dict(config))
     for text in texts:
-        chunks = speaker.synthesize(text, STYLE)
+        chunks = speaker.synthesize(text, style)
         samples = np.concatenate([chunk.audio_float_array for chunk in chunks])
         yield Waveform(samples * np.float32(PEAK), speaker.config.sample_rate)
