@@ -6,7 +6,7 @@ from toy import ROOT, Experiment
 
 def test_an_installed_wheel_builds_the_smoke_tables_of_both_papers(tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
-    ignored = shutil.ignore_patterns(".*", "cache", "results", "an4", "*.egg-info")
+    ignored = shutil.ignore_patterns(".venv", ".git", "*cache", "results", "an4", "*.egg-info")
     shutil.copytree(ROOT, source, symlinks=True, ignore=ignored)
     Experiment(tmp_path).run(f"pip install --no-deps --no-build-isolation -t {site} {source}")
     shutil.rmtree(source)
