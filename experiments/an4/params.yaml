@@ -39,7 +39,7 @@ scoring:
 candidates: {candidates: 4, temperature: 0.6, top_k: 30, max_tokens: 400}
 
 evaluation:
-  split: dev
+  split: test
   sampling: {temperature: 0, max_tokens: 400}
 
 arm_defaults:
