@@ -6,7 +6,7 @@ import tomllib
 import numpy as np
 import pytest
 import tiny_models
-from builders import RATE, preftts, save, write_jsonl
+from builders import RATE, preftts, save, vowels, write_jsonl
 from toy import ROOT, Experiment, make_plan
 
 from preftts import plugins
@@ -35,8 +35,9 @@ def installed(tmp_path, monkeypatch):
 
 def test_its_scorer_and_strategy_work_in_the_commands(installed, tmp_path):
     rows = []
+    vowel = vowels("a", seconds_each=0.5).samples * np.hanning(RATE // 2)
     for name, clipped in {"clean": 0, "some": 20, "most": 500}.items():
-        clip = Waveform(np.where(np.arange(1000) < clipped, 0.999, 0.1), RATE)
+        clip = Waveform(np.where(np.arange(len(vowel)) % 1000 < clipped, 0.999, vowel), RATE)
         audio = save(clip, tmp_path / f"{name}.wav").name
         rows.append({"id": name, "prompt_id": "p", "text": "a", "transcript": "a", "audio": audio})
     manifest, out = write_jsonl(tmp_path / "m.jsonl", rows), tmp_path / "scores.jsonl"
