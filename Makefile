@@ -11,7 +11,7 @@ install: .venv/.installed
 	$(PYTHON) -m venv --clear .venv
 
 .venv/.installed: .venv/.gitignore pyproject.toml constraints.txt
-	"$(BIN)/python" -m pip install --quiet --constraint constraints.txt --editable ".[an4,demo,dev,funasr,speechbrain,llasa,neutts,raters,s3,slurm]"
+	"$(BIN)/python" -m pip install --quiet --constraint constraints.txt --editable ".[an4,demo,dev,funasr,speechbrain,llasa,neutts,raters,s3,slurm,wandb,mlflow]"
 	touch $@
 
 demo: install

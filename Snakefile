@@ -1,8 +1,5 @@
-# Targets: each table in params.yaml, `all`, `report` and `share`. See docs/workflow.md.
-from snakemake.utils import min_version
+"""The targets are the tables in params.yaml, `all`, `report` and `share`."""
 
-min_version("9.0")
+from preftts.pipeline.templates import RULES
 
-
-include: "workflow/stages.smk"
-include: "workflow/targets.smk"
+include: RULES

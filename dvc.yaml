@@ -17,3 +17,5 @@ metrics:
   - results/tables/nv_table3.json
   - results/tables/nv_table4.json
   - results/tables/nv_table5.json
+plots:
+  - results/curves: {x: step, y: loss}

@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 from tabulate import tabulate
 
-from preftts.data.manifest import read_manifest
-from preftts.data.recordings import read_clip
-from preftts.scoring.activity import Activity
-from preftts.scoring.faults import Reading, find_faults
-from preftts.scoring.profiles import measure_profile
-from preftts.scoring.script import read_script
+from preftts.data.audio.recordings import read_clip
+from preftts.data.manifests.reading import read_manifest
+from preftts.scoring.faults.activity import Activity
+from preftts.scoring.faults.detectors import Reading, find_faults
+from preftts.scoring.faults.profiles import measure_profile
+from preftts.scoring.faults.script import read_script
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from spoiling import HARMLESS, SPOILERS, at_tempo

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from transformers import Qwen2Config, Qwen2ForCausalLM
 
+from preftts.common.hashing import seed_for
 from preftts.data.records import Prompt
-from preftts.hashing import seed_for
-from preftts.models.llama import LlamaSpeechLM
+from preftts.from_scratch.llama import LlamaSpeechLM
 
 COSYVOICE2_CODES, QWEN_TOKENS = 6561, 151_936
 

@@ -18,11 +18,11 @@ from scipy.stats import spearmanr
 from tabulate import tabulate
 
 from preftts.data.audio import Waveform
-from preftts.data.manifest import read_manifest
-from preftts.data.recordings import read_clip
-from preftts.data.spectra import log_mel
-from preftts.data.world import pyworld
-from preftts.scoring.pitch import HOP, MFCC_SIZE, Contour, f0_rmse, track_pitch
+from preftts.data.audio.recordings import read_clip
+from preftts.data.audio.spectra import log_mel
+from preftts.data.audio.world import pyworld
+from preftts.data.manifests.reading import read_manifest
+from preftts.scoring.pitch.contours import HOP, MFCC_SIZE, Contour, f0_rmse, track_pitch
 
 RATE, FRAME_MS, SECONDS = 16_000, 4, 3
 PROMPTS = 6  # in each condition

@@ -10,7 +10,7 @@ from race import OURS, Result, race, require, result
 from torch.nn.utils.rnn import pad_sequence
 
 from preftts.data.records import Prompt
-from preftts.models.llama import LlamaSpeechLM
+from preftts.from_scratch.llama import LlamaSpeechLM
 from preftts.sampling.sampler import sample
 from preftts.sampling.settings import Sampling
 

@@ -6,17 +6,17 @@ from contextlib import chdir
 from functools import partial
 from pathlib import Path
 
+from preftts.pipeline.stages.sets import sets
+from preftts.preference.records import PairRule
 from pydantic_core import to_jsonable_python
 from race import Result, race
 from ruamel.yaml import YAML
 
 from preftts.data.json_lines import encode_rows
-from preftts.pipeline import formats
-from preftts.pipeline.config import ComputeConfig
+from preftts.pipeline.config.study import ComputeConfig
+from preftts.pipeline.execution.targets import Targets
 from preftts.pipeline.job import Job
-from preftts.pipeline.stages.sets import sets
-from preftts.pipeline.targets import Targets
-from preftts.preference.records import PairRule
+from preftts.pipeline.store import formats
 
 CANDIDATES, SHARD = 10, 250
 WORDS = [f"{start}{end}" for start in "bdfglmprst" for end in ("an", "ear", "ill", "old", "ust")]

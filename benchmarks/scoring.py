@@ -18,17 +18,17 @@ from subjects import built, demo, demo_model
 from transformers import WhisperForConditionalGeneration, WhisperProcessor
 
 from preftts import cer
+from preftts.common.weights import fetch
+from preftts.data.audio.world import pysptk, pyworld
 from preftts.data.json_lines import encode_rows
-from preftts.data.manifest import read_manifest
+from preftts.data.manifests.reading import read_manifest
 from preftts.data.records import Utterance
-from preftts.data.world import pysptk, pyworld
-from preftts.pipeline import formats
+from preftts.pipeline.store import formats
 from preftts.sampling.sampler import sample
 from preftts.scoring.manifests import ScoreOptions, Scores, score_manifest
-from preftts.scoring.pitch import MEL_CEPSTRUM
-from preftts.scoring.resemblyzer import Resemblyzer, preprocess_wav
+from preftts.scoring.pitch.contours import MEL_CEPSTRUM
+from preftts.scoring.speaker.resemblyzer import Resemblyzer, preprocess_wav
 from preftts.text.error_rates import Counting
-from preftts.weights import fetch
 
 WHISPER = "openai/whisper-base"
 

@@ -3,13 +3,14 @@
 from functools import cache
 from pathlib import Path
 
-from preftts.data.records import Prompt
-from preftts.demo.sentences import sentences
-from preftts.models.llama import LlamaSpeechLM
-from preftts.pipeline.backends import checkpoint_folder
-from preftts.pipeline.experiment import FIRST_STUDY, Experiment
 from preftts.pipeline.nodes import Node
-from preftts.pipeline.on_demand import ensure_built
+
+from preftts.data.records import Prompt
+from preftts.from_scratch.corpus.sentences import sentences
+from preftts.from_scratch.llama import LlamaSpeechLM
+from preftts.pipeline.backends import checkpoint_folder
+from preftts.pipeline.execution.on_demand import ensure_built
+from preftts.pipeline.graph.experiment import FIRST_STUDY, Experiment
 
 
 @cache

@@ -17,7 +17,7 @@ from transformers import PreTrainedTokenizerFast
 from trl import DPOConfig, DPOTrainer
 
 from preftts.data.records import Candidate
-from preftts.models.llama import LlamaSpeechLM
+from preftts.from_scratch.llama import LlamaSpeechLM
 from preftts.sampling.sampler import sample
 from preftts.training.logprobs import Example, frozen_logprobs
 from preftts.training.loop import Run

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import signal
 
 from preftts.data.audio import Waveform
-from preftts.data.world import pyworld
+from preftts.data.audio.world import pyworld
 
 
 def joined(clip, *parts):

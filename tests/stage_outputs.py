@@ -14,15 +14,15 @@ import numpy as np
 import pandas as pd
 import pytest
 import soundfile
+from preftts.pipeline.catalogue import STAGES
+from preftts.pipeline.stages.corpus import corpus
 from safetensors.numpy import load_file
 from toy import Experiment
 
 from preftts.data.records import Prompt
-from preftts.demo.sounds import SOUNDS
-from preftts.pipeline.catalogue import STAGES
-from preftts.pipeline.config import ComputeConfig
+from preftts.from_scratch.corpus.sounds import SOUNDS
+from preftts.pipeline.config.study import ComputeConfig
 from preftts.pipeline.job import Job
-from preftts.pipeline.stages.corpus import corpus
 
 RECORDED = Path(__file__).with_suffix(".json")
 TOLERANCE = 2e-3  # processors round differently

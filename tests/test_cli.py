@@ -102,9 +102,9 @@ def test_check_summarises_and_writes_a_manifest_that_works_from_its_new_place(sp
 @pytest.mark.parametrize(
     ("modules", "absent"),
     [
-        ("preftts.cli, preftts.pipeline.launch", "torch pandas"),
+        ("preftts.cli, preftts.pipeline.execution.launch", "torch pandas"),
         (
-            "preftts.sampling.sampler, preftts.training.preference, preftts.models.llama",
+            "preftts.sampling.sampler, preftts.training.preference, preftts.from_scratch.llama",
             "jiwer pyworld snakemake ruamel.yaml",
         ),
     ],

@@ -3,11 +3,11 @@ import torch
 from builders import preftts
 from toy import Experiment
 
-from preftts.errors import InputError
-from preftts.pipeline.config_file import load_config
-from preftts.pipeline.scaffold import create_experiment
+from preftts.common.errors import InputError
+from preftts.common.weights import read_state
+from preftts.pipeline.config.file import load_config
 from preftts.pipeline.templates import PRESETS
-from preftts.weights import read_state
+from preftts.project.scaffold import create_experiment
 
 
 @pytest.mark.parametrize("preset", PRESETS)

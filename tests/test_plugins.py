@@ -9,7 +9,7 @@ import tiny_models
 from builders import RATE, preftts, save, vowels, write_jsonl
 from toy import ROOT, Experiment, make_plan
 
-from preftts import plugins
+from preftts.common import registry as plugins
 from preftts.data.audio import Waveform
 from preftts.data.records import Prompt
 from preftts.models.registry import MODELS

@@ -3,8 +3,8 @@ import os
 import pytest
 import torch
 
-from preftts.errors import InputError
-from preftts.weights import read_state
+from preftts.common.errors import InputError
+from preftts.common.weights import read_state
 
 
 def save_as_before_torch_1_6(value, path):

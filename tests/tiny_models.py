@@ -9,7 +9,7 @@ import transformers
 from tokenizers import Tokenizer, decoders, pre_tokenizers, processors
 from tokenizers.models import BPE
 
-from preftts.models.cosyvoice_tokens import COSYVOICE2
+from preftts.models.lm.cosyvoice_tokens import COSYVOICE2
 
 SHAPE = {
     "hidden_size": 32,

@@ -7,7 +7,8 @@ import torch
 import transformers
 from ruamel.yaml import YAML
 
-from preftts.scoring import utmos, wavlm_large
+from preftts.scoring.quality import utmos
+from preftts.scoring.speaker import wavlm_large
 
 ENCODER = {
     "hidden_size": 64,
@@ -60,7 +61,7 @@ FAIRSEQ = {
 
 
 def _funasr(folder, config, tokenizer_files):
-    from preftts.scoring.fun_asr import AutoModel
+    from preftts.scoring.asr.fun_asr import AutoModel
 
     YAML().dump(config, folder / "config.yaml")
     built = config | {"tokenizer_conf": config["tokenizer_conf"] | tokenizer_files}

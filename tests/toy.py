@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 from builders import BIN, save, vowels, write_jsonl
+from preftts.pipeline.catalogue import STAGES
 from ruamel.yaml import YAML
 
 from preftts.data.audio import Waveform, read_audio
-from preftts.demo.sounds import Throat, make_sound
-from preftts.pipeline import experiment as planning
-from preftts.pipeline import plan
-from preftts.pipeline.catalogue import STAGES
+from preftts.from_scratch.corpus.sounds import Throat, make_sound
+from preftts.pipeline.execution import plan
+from preftts.pipeline.graph import experiment as planning
 
 ROOT = Path(__file__).parents[1]
 PROJECT_FILES = (

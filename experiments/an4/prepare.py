@@ -17,10 +17,10 @@ from typing import Any
 import soundfile
 from pocketsphinx import Decoder
 
+from preftts.common.files import write_atomically
+from preftts.common.hashing import seed_for
 from preftts.data.json_lines import encode_rows
-from preftts.demo.piper import STYLE, speak
-from preftts.files import write_atomically
-from preftts.hashing import seed_for
+from preftts.from_scratch.corpus.piper import STYLE, speak
 
 HELD_OUT = {"test": 120, "dev": 50}
 NEW_TEXTS = 2500

@@ -10,11 +10,9 @@ set-resources:
   recogniser: *long
   pretrain: *long
   sft: *long
-  finetune: *long
   train: *long
 set-threads:
   codec: 8
   recogniser: 8
   pretrain: 8
   sft: 8
-  finetune: 8

@@ -14,11 +14,11 @@ import pytest
 import soundfile
 from builders import preftts, read_jsonl, save, vowels, write_jsonl
 
+from preftts.common.errors import InputError
 from preftts.data.audio import Waveform, read_audio
-from preftts.data.check import check_manifest
-from preftts.data.manifest import read_manifest
-from preftts.data.recordings import read_clip
-from preftts.errors import InputError
+from preftts.data.audio.recordings import read_clip
+from preftts.data.manifests.check import check_manifest
+from preftts.data.manifests.reading import read_manifest
 
 AWKWARD = {
     "0001": '"Stop," she said; now.',

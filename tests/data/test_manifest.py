@@ -5,13 +5,13 @@ import pytest
 import soundfile
 from builders import save, silence, vowels, write_jsonl
 
-from preftts.data.check import check_manifest
-from preftts.data.manifest import read_manifest
-from preftts.data.recordings import MAX_SECONDS, read_clip
+from preftts.common.errors import InputError
+from preftts.data.audio.recordings import MAX_SECONDS, read_clip
+from preftts.data.manifests.check import check_manifest
+from preftts.data.manifests.reading import read_manifest
 from preftts.data.records import Prompt
 from preftts.data.sources import Source
 from preftts.data.text_files import MAX_LINE
-from preftts.errors import InputError
 
 ROW = {
     "id": "0001",

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from preftts.common.errors import InputError
 from preftts.data.records import Prompt, Utterance
 from preftts.data.sources import Source
 from preftts.data.voices import assign_voices, speaker_donors
-from preftts.errors import InputError
 
 
 def rows(*clips):

@@ -1,5 +1,5 @@
 from preftts.data.records import SPLITS
-from preftts.demo.sentences import sentences
+from preftts.from_scratch.corpus.sentences import sentences
 
 
 def test_splits_share_no_sentence_and_grow_at_the_end():

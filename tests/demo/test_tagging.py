@@ -5,10 +5,10 @@ from typing import get_args
 import numpy as np
 
 from preftts.data.audio import Waveform
-from preftts.data.spectra import log_mel
-from preftts.demo.sentences import sentences
-from preftts.demo.sounds import Throat, make_sound
-from preftts.demo.tagging import SoundTag, add_tags
+from preftts.data.audio.spectra import log_mel
+from preftts.from_scratch.corpus.sentences import sentences
+from preftts.from_scratch.corpus.sounds import Throat, make_sound
+from preftts.from_scratch.corpus.tagging import SoundTag, add_tags
 from preftts.text.tags import EMILIA_NV, find_tags, without_tags
 
 WEIGHTS = {"breathing": 20, "cough": 5, "shh": 1}

@@ -7,9 +7,9 @@ from builders import PlainLM
 from scipy import stats
 
 from preftts.data.records import Prompt
-from preftts.evaluation import statistics
 from preftts.evaluation.listening.results import crossed_p
-from preftts.evaluation.tables import build_table
+from preftts.evaluation.tables import statistics
+from preftts.evaluation.tables.table import build_table
 from preftts.sampling.sampler import sample
 from preftts.sampling.settings import Sampling
 from preftts.text.alignment import align

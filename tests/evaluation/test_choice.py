@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
 
-from preftts.evaluation.choice import choose_checkpoint
-from preftts.evaluation.tables import build_table
+from preftts.evaluation.tables.choice import choose_checkpoint
+from preftts.evaluation.tables.table import build_table
 
 NOISE = [0.05, -0.05] * 10
 

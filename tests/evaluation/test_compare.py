@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from systems_on_disk import TEXTS, write_systems
 
-from preftts.errors import InputError
+from preftts.common.errors import InputError
 from preftts.evaluation.report.differences import marked
 from preftts.evaluation.systems import read_systems
 

@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
 
-from preftts.evaluation.drift import guard_notes
-from preftts.evaluation.tables import build_table, gain_sign, with_guards
+from preftts.evaluation.tables.drift import guard_notes
+from preftts.evaluation.tables.table import build_table, gain_sign, with_guards
 
 RECORDED = {"recorded_rate": 4.0, "recorded_silence": 0.2, "recorded_f0_spread": 0.2}
 

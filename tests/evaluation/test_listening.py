@@ -11,14 +11,14 @@ from playwright.sync_api import expect
 from scipy import stats
 from systems_on_disk import SYSTEMS, TEXTS, write_systems
 
+from preftts.common.errors import InputError
 from preftts.data.audio import read_audio
-from preftts.errors import InputError
 from preftts.evaluation.listening import server
 from preftts.evaluation.listening.protocols import PROTOCOLS, design_trials
 from preftts.evaluation.listening.results import agreement, crossed_p, read_results
 from preftts.evaluation.listening.votes import Votes
 from preftts.evaluation.systems import lineup, read_systems
-from preftts.scoring.pitch import track_pitch
+from preftts.scoring.pitch.contours import track_pitch
 
 
 @contextmanager

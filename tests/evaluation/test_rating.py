@@ -16,8 +16,8 @@ from werkzeug.serving import make_server
 
 from preftts.cli import app
 from preftts.data.audio import read_audio
-from preftts.evaluation.rating.rubric import WEIGHTS, parse_reply, total
-from preftts.scoring.pitch import track_pitch
+from preftts.evaluation.llm_raters.rubric import WEIGHTS, parse_reply, total
+from preftts.scoring.pitch.contours import track_pitch
 
 KEY = "secret-0123456789"
 

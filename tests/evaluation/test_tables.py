@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from preftts.evaluation import render
-from preftts.evaluation.papers import PAPER_TABLES
-from preftts.evaluation.statistics import estimate, sign_flip_p
-from preftts.evaluation.tables import Summary, build_table
+from preftts.evaluation.tables import render
+from preftts.evaluation.tables.papers import PAPER_TABLES
+from preftts.evaluation.tables.statistics import estimate, sign_flip_p
+from preftts.evaluation.tables.table import Summary, build_table
 
 
 def scores(cers, f0s, broken=(None, None, None, None)):

@@ -2,8 +2,8 @@ import pytest
 import torch
 
 from preftts.data.records import Candidate, Prompt
-from preftts.models.llama import LlamaSpeechLM
-from preftts.models.settings import LlamaShape
+from preftts.from_scratch.llama import LlamaSpeechLM
+from preftts.from_scratch.shapes import LlamaShape
 from preftts.sampling.sampler import sample
 from preftts.sampling.settings import Sampling
 from preftts.training.joining import JoinedExamples

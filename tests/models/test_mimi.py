@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 import torch
 from builders import vowels
+from preftts.pipeline.stages.trial import check_codec_fits
 from transformers import MimiModel
 
+from preftts.common.errors import InputError
 from preftts.data.audio import Waveform, read_audio
-from preftts.errors import InputError
-from preftts.models.llama import LlamaSpeechLM
-from preftts.models.mimi import Mimi
-from preftts.models.settings import LlamaShape
-from preftts.pipeline.stages.trial import check_codec_fits
+from preftts.from_scratch.llama import LlamaSpeechLM
+from preftts.from_scratch.shapes import LlamaShape
+from preftts.models.codecs.mimi import Mimi
 
 SOURCE = "kyutai/mimi"
 

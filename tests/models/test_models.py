@@ -6,15 +6,15 @@ import torch
 from builders import RATE, silence, vowels
 
 from preftts import cer
+from preftts.common.errors import InputError
 from preftts.data.records import Prompt
-from preftts.errors import InputError
-from preftts.models.conv import ConvStack, pad_frames
-from preftts.models.llama import LlamaSpeechLM
-from preftts.models.settings import ConvShape, LlamaShape
-from preftts.models.world_codec import WorldCodec
-from preftts.recipes.codec import train_codec
-from preftts.recipes.recogniser import train_recogniser
-from preftts.scoring.pitch import f0_rmse, track_pitch
+from preftts.from_scratch.codec_training import train_codec
+from preftts.from_scratch.conv import ConvStack, pad_frames
+from preftts.from_scratch.llama import LlamaSpeechLM
+from preftts.from_scratch.recogniser_training import train_recogniser
+from preftts.from_scratch.shapes import ConvShape, LlamaShape
+from preftts.from_scratch.world_codec import WorldCodec
+from preftts.scoring.pitch.contours import f0_rmse, track_pitch
 from preftts.scoring.registry import load_recogniser
 from preftts.training.loop import Run
 from preftts.training.settings import Schedule

@@ -10,8 +10,8 @@ import torch
 from builders import vowels
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+from preftts.common.errors import InputError
 from preftts.data.records import Candidate, Prompt, Voice
-from preftts.errors import InputError
 from preftts.models.registry import CODECS, MODELS
 from preftts.sampling.decoder import Decoder
 from preftts.sampling.sampler import sample

@@ -3,14 +3,14 @@
 import shutil
 
 from builders import vowels
-from spoiling import joined, zeros
-
-from preftts.pipeline import formats
-from preftts.pipeline.config import ComputeConfig
-from preftts.pipeline.job import Job
 from preftts.pipeline.stages.analysis import profile
 from preftts.pipeline.stages.choose import choose
 from preftts.pipeline.stages.score import score
+from spoiling import joined, zeros
+
+from preftts.pipeline.config.study import ComputeConfig
+from preftts.pipeline.job import Job
+from preftts.pipeline.store import formats
 
 TEXT, PROMPTS = "a i u e o", ("p", "q")
 

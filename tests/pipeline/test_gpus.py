@@ -3,8 +3,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from preftts.pipeline.config import ComputeConfig
-from preftts.pipeline.gpus import GpuPool, demand, whole_gpus
+from preftts.pipeline.config.study import ComputeConfig
+from preftts.pipeline.execution.gpus import GpuPool, demand, whole_gpus
 
 
 @pytest.mark.parametrize(

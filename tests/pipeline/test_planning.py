@@ -5,13 +5,13 @@ import sys
 
 import pytest
 from builders import read_jsonl, write_jsonl
+from preftts.pipeline.nodes import ancestry
 from toy import ROOT, Experiment, make_plan
 
-from preftts.errors import InputError
+from preftts.common.errors import InputError
 from preftts.pipeline import catalogue
-from preftts.pipeline.config_file import load_config
-from preftts.pipeline.nodes import ancestry
-from preftts.pipeline.targets import Targets
+from preftts.pipeline.config.file import load_config
+from preftts.pipeline.execution.targets import Targets
 
 
 @pytest.fixture
@@ -191,9 +191,9 @@ def test_which_source_edits_change_a_stage(tmp_path, monkeypatch, module, old, n
 def test_preloading_never_starts_cuda_which_would_break_forked_jobs():
     code = """
 import os, torch
-from preftts.pipeline.launch import JOB_ENVIRONMENT
+from preftts.pipeline.execution.launch import JOB_ENVIRONMENT
 os.environ.update(JOB_ENVIRONMENT)
 torch._C._cuda_getDeviceCount = torch._C._cuda_init = lambda: os._exit(3)
-import preftts.pipeline.preload
+import preftts.pipeline.execution.preload
 """
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from preftts.errors import InputError
-from preftts.pipeline.digests import FileDigests
-from preftts.pipeline.store import Store
-from preftts.pipeline.weight_ids import WeightIds
+from preftts.common.errors import InputError
+from preftts.pipeline.graph.digests import FileDigests
+from preftts.pipeline.graph.weight_ids import WeightIds
+from preftts.pipeline.store.artifacts import Store
 from preftts.scoring.registry import RECOGNISERS, load_recogniser
 
 WHISPER = "whisper:openai/whisper-tiny"

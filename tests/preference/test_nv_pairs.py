@@ -1,7 +1,7 @@
 import pytest
-
 from preftts.preference.records import PairRule
 from preftts.preference.scores_file import parse_scored
+
 from preftts.preference.strategies import Dropped, build_set
 
 ORIGINS = {"gt": "recording", "plain": "untagged"}

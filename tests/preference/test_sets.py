@@ -1,11 +1,11 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-
-import preftts
-from preftts.errors import InputError
 from preftts.preference.records import FAULTS, MPO_AXES, Margins, PairRule, Scored
 from preftts.preference.scores_file import parse_scored
+
+import preftts
+from preftts.common.errors import InputError
 from preftts.preference.sets import select
 from preftts.preference.strategies import Dropped, build_set
 

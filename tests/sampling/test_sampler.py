@@ -4,9 +4,9 @@ import torch
 from builders import PlainLM
 from transformers import TemperatureLogitsWarper, TopKLogitsWarper, TopPLogitsWarper
 
+from preftts.common.errors import InputError
 from preftts.data.records import Prompt
-from preftts.errors import InputError
-from preftts.evaluation.statistics import sign_flip_p
+from preftts.evaluation.tables.statistics import sign_flip_p
 from preftts.sampling.decoder import Decoder
 from preftts.sampling.rules import choose, redraw_repeats, top_k
 from preftts.sampling.sampler import sample

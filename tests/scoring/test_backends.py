@@ -11,10 +11,11 @@ import torch
 from builders import RATE, silence, vowels
 from safetensors.torch import load_file, save_file
 
+from preftts.common.errors import InputError
 from preftts.data.audio import Waveform
-from preftts.demo.piper import speak
-from preftts.errors import InputError
-from preftts.scoring import metrics, registry
+from preftts.from_scratch.corpus.piper import speak
+from preftts.scoring import measuring as metrics
+from preftts.scoring import registry
 
 RELEASED = [
     "whisper:openai/whisper-tiny",
@@ -124,7 +125,7 @@ def test_a_folder_without_weights_is_named(tmp_path, kind):
 
 
 def test_a_missing_extra_says_how_to_install_it(monkeypatch):
-    monkeypatch.delitem(sys.modules, "preftts.scoring.fun_asr", raising=False)
+    monkeypatch.delitem(sys.modules, "preftts.scoring.asr.fun_asr", raising=False)
     monkeypatch.setitem(sys.modules, "funasr", None)
     with pytest.raises(InputError, match=r'pip install "preftts\[funasr\]"'):
         scorer("paraformer:anything")

@@ -2,9 +2,9 @@ import pytest
 from builders import silence
 from speechmos import dnsmos as original
 
+from preftts.common.errors import InputError
 from preftts.data.audio import Waveform, read_audio
-from preftts.errors import InputError
-from preftts.scoring import metrics
+from preftts.scoring import measuring as metrics
 from preftts.scoring.registry import load_quality_scorer
 
 

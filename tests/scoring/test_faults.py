@@ -8,15 +8,15 @@ import spoiling
 from builders import RATE, preftts, read_jsonl, silence, vowels, write_jsonl
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from preftts.scoring.faults.guards import guard_values
 from spoiling import HARMLESS, SPOILERS, appended, at_tempo, inserted, joined, noise, zeros
 
 from preftts.data.audio import Waveform, read_audio
-from preftts.demo.sounds import SOUNDS, Throat, make_sound
-from preftts.scoring.activity import Activity
-from preftts.scoring.faults import Reading, find_faults
-from preftts.scoring.guards import guard_values
-from preftts.scoring.profiles import Profile, measure_profile
-from preftts.scoring.script import read_script
+from preftts.from_scratch.corpus.sounds import SOUNDS, Throat, make_sound
+from preftts.scoring.faults.activity import Activity
+from preftts.scoring.faults.detectors import Reading, find_faults
+from preftts.scoring.faults.profiles import Profile, measure_profile
+from preftts.scoring.faults.script import read_script
 
 NAMES = {
     "3 s of zeros before": "leading_silence",

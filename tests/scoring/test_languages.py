@@ -5,10 +5,10 @@ import pytest
 from builders import preftts, read_jsonl, save, vowels, write_jsonl
 from toy import Experiment
 
+from preftts.common.errors import InputError
 from preftts.data.records import Prompt, Utterance
-from preftts.errors import InputError
-from preftts.pipeline.targets import Targets
-from preftts.scoring.languages import TRUST_VARIABLE, language_problems
+from preftts.pipeline.execution.targets import Targets
+from preftts.scoring.asr.languages import TRUST_VARIABLE, language_problems
 
 LATIN = ["<pad>", "<unk>", "|", "'", *string.ascii_uppercase]
 

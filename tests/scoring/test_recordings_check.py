@@ -4,7 +4,7 @@ import pytest
 from builders import read_jsonl, write_jsonl
 from toy import Experiment
 
-from preftts.scoring.languages import TRUST_VARIABLE
+from preftts.scoring.asr.languages import TRUST_VARIABLE
 
 
 @pytest.mark.parametrize("are_shifted", [False, True])

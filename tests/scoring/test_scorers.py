@@ -7,13 +7,13 @@ import torch
 from builders import RATE, read_jsonl, silence, vowels
 
 import preftts
+from preftts.common.errors import InputError
 from preftts.data.audio import Waveform, read_audio
+from preftts.data.audio.spectra import mel_power
 from preftts.data.records import Prompt
-from preftts.data.spectra import mel_power
-from preftts.errors import InputError
 from preftts.models.layers import has_bfloat16
-from preftts.scoring import metrics
-from preftts.scoring.pitch import HOP, Contour, f0_rmse, track_pitch
+from preftts.scoring import measuring as metrics
+from preftts.scoring.pitch.contours import HOP, Contour, f0_rmse, track_pitch
 from preftts.scoring.precision import lower_precision
 from preftts.scoring.registry import METRICS, load_recogniser, load_speaker_encoder
 from preftts.text.error_rates import Counting

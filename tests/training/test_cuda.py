@@ -5,8 +5,8 @@ import torch
 from builders import PlainLM
 
 from preftts.data.records import Candidate, Prompt
-from preftts.models.llama import LlamaSpeechLM
-from preftts.models.settings import LlamaShape
+from preftts.from_scratch.llama import LlamaSpeechLM
+from preftts.from_scratch.shapes import LlamaShape
 from preftts.sampling.sampler import sample
 from preftts.sampling.settings import Sampling
 from preftts.training.logprobs import Example, frozen_logprobs

@@ -5,7 +5,7 @@ import pytest
 import torch
 from builders import PlainLM
 
-from preftts.errors import InputError
+from preftts.common.errors import InputError
 from preftts.training.logprobs import Example, frozen_logprobs
 from preftts.training.loop import Run, batch_indices, fit
 from preftts.training.preference import Member, TrainingSet, draw, train_on_preferences

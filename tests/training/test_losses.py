@@ -4,11 +4,11 @@ import math
 import pytest
 import torch
 from builders import PlainLM
+from preftts.training.losses import PairLogprobs, preference_loss
 
 from preftts.data.records import Candidate, Prompt
 from preftts.training.logprobs import Example, frozen_logprobs, sequence_logprobs
 from preftts.training.loop import Run
-from preftts.training.losses import PairLogprobs, preference_loss
 from preftts.training.settings import PreferenceLoss
 
 

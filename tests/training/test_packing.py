@@ -4,7 +4,7 @@ from builders import PlainLM
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from preftts.training.packing import continued_states
+from preftts.models.lm.packing import continued_states
 
 PROMPTS = st.sampled_from([[1], [1, 2], [3, 1, 4, 1, 5]])
 SEQUENCES = st.lists(st.tuples(PROMPTS, st.lists(st.integers(0, 22), max_size=6)), min_size=1)

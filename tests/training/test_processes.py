@@ -3,7 +3,7 @@ import torch
 from accelerate import PartialState
 from builders import PlainLM
 
-from preftts.errors import InputError
+from preftts.common.errors import InputError
 from preftts.training.logprobs import Example, frozen_logprobs
 from preftts.training.loop import Run
 from preftts.training.preference import Member, TrainingSet, train_on_preferences

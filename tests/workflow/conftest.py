@@ -1,7 +1,7 @@
 import pytest
 import toy
 
-from preftts.scoring.languages import TRUST_VARIABLE
+from preftts.scoring.asr.languages import TRUST_VARIABLE
 
 
 @pytest.fixture(autouse=True, scope="module")

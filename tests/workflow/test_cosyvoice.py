@@ -9,7 +9,7 @@ import tiny_scorers
 import torch
 from toy import Experiment
 
-from preftts.pipeline.trained_arm import TrainedArm
+from preftts.pipeline.outputs.trained_arm import TrainedArm
 
 
 @pytest.fixture(scope="module")

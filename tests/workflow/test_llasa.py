@@ -13,9 +13,9 @@ from builders import preftts
 from toy import Experiment
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from preftts.errors import InputError
-from preftts.pipeline import formats
-from preftts.pipeline.trained_arm import TrainedArm
+from preftts.common.errors import InputError
+from preftts.pipeline.outputs.trained_arm import TrainedArm
+from preftts.pipeline.store import formats
 
 
 @pytest.fixture(scope="module")

@@ -9,8 +9,8 @@ import stage_outputs
 from builders import read_jsonl, write_jsonl
 from toy import Experiment, make_plan
 
-from preftts.errors import InputError
-from preftts.pipeline import formats
+from preftts.common.errors import InputError
+from preftts.pipeline.store import formats
 
 
 @pytest.fixture(scope="module")

@@ -11,10 +11,10 @@ from toy import CHEAP, Experiment, make_plan
 from typer.testing import CliRunner
 
 from preftts.cli import app
-from preftts.errors import InputError
+from preftts.common.errors import InputError
 from preftts.pipeline import catalogue
-from preftts.pipeline.targets import Targets
-from preftts.pipeline.trained_arm import TrainedArm
+from preftts.pipeline.execution.targets import Targets
+from preftts.pipeline.outputs.trained_arm import TrainedArm
 
 ARMS = ("mpo", "combined", "again")
 

@@ -12,7 +12,7 @@ from builders import read_jsonl, write_jsonl
 from safetensors.torch import load_file
 from toy import CHEAP, Experiment
 
-from preftts.pipeline import formats
+from preftts.pipeline.store import formats
 
 EVALUATION = ("decode", "embed", "pitch", "profile", "sample", "score", "transcribe")
 MPO_ALONE = sorted([*(f"{stage} mpo.test0" for stage in EVALUATION), "table table2", "train mpo"])

@@ -12,7 +12,7 @@ from safetensors.torch import load_file
 from tensorboardX.proto.event_pb2 import Event
 from toy import Experiment, make_plan
 
-from preftts.pipeline.reporting import built_lineup
+from preftts.pipeline.outputs.reporting import built_lineup
 
 
 @pytest.fixture(scope="module")

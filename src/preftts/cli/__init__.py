@@ -2,11 +2,13 @@
 
 import os
 import sys
+from typing import Annotated
 
 import typer
 
+import preftts
 from preftts.cli import experiments, judging, manifests
-from preftts.errors import InputError, explanation
+from preftts.common.errors import InputError, explanation
 
 app = typer.Typer(
     help="Preference post-training for language-model text-to-speech.",
@@ -16,6 +18,21 @@ app = typer.Typer(
 )
 for module in (manifests, experiments, judging):
     app.add_typer(module.app)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"preftts {preftts.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

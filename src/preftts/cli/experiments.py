@@ -10,12 +10,12 @@ from typing import Annotated
 import typer
 
 from preftts.cli import options
-from preftts.data.manifest import text_fault
+from preftts.common.errors import InputError
+from preftts.common.outputs import OutputFile, require_writable
+from preftts.data.manifests.reading import text_fault
 from preftts.data.records import Prompt
 from preftts.data.sources import Source
-from preftts.errors import InputError
-from preftts.outputs import OutputFile, require_writable
-from preftts.pipeline.templates import PRESETS
+from preftts.project.presets import PRESETS
 
 app = typer.Typer()
 
@@ -34,7 +34,7 @@ def init(
     dvc: Annotated[bool, typer.Option(help="Also set up DVC, to share artifacts.")] = False,
 ) -> None:
     """Write a new experiment."""
-    from preftts.pipeline.scaffold import create_experiment
+    from preftts.project.scaffold import create_experiment
 
     if preset not in PRESETS:
         raise InputError(f"unknown preset {preset!r}: choose from {', '.join(PRESETS)}")
@@ -58,7 +58,7 @@ def export(
         raise InputError(f"{out} exists already")
     require_writable(out := out.absolute())
     with options.inside(experiment):
-        from preftts.pipeline.trained_arm import TrainedArm
+        from preftts.pipeline.outputs.trained_arm import TrainedArm
 
         trained = TrainedArm.find(arm, checkpoint)
         _tell(trained.run.notice)
@@ -83,7 +83,7 @@ def synthesize(
 ) -> None:
     """Speak a text with an arm, sampled as in the tables."""
     from preftts.data.audio import FORMATS
-    from preftts.data.recordings import read_recording
+    from preftts.data.audio.recordings import read_recording
 
     if out.suffix.lower() not in FORMATS:
         raise InputError(f"{out}: --out must end in one of {', '.join(FORMATS)}")
@@ -92,7 +92,7 @@ def synthesize(
     output = OutputFile("synthesize", out, filter(None, [prompt_audio]))
     voice = read_recording(Source(prompt_audio), "--prompt-audio") if prompt_audio else None
     with options.inside(experiment):
-        from preftts.pipeline.trained_arm import TrainedArm
+        from preftts.pipeline.outputs.trained_arm import TrainedArm
 
         prompt = Prompt("the text", text.strip(), speaker)
         trained = TrainedArm.find(arm, checkpoint)
@@ -101,6 +101,24 @@ def synthesize(
     output.write(audio.to_file(FORMATS[out.suffix.lower()]))
     cut = ", cut at the length cap" if truncated else ""
     print(f"{out}: {audio.seconds:.2f} s{cut}", file=sys.stderr)
+
+
+@app.command()
+def status(
+    tables: Annotated[list[str] | None, typer.Argument(help="Default: all of them.")] = None,
+    experiment: options.ExperimentFolder = Path(),
+) -> None:
+    """Show what is built, stale and left in each stage, and why the stale runs again."""
+    with options.inside(experiment):
+        from preftts.pipeline.execution.status import Status
+        from preftts.pipeline.graph.experiment import Experiment
+
+        found = Experiment.here()
+        if unknown := [name for name in tables or [] if name not in found.table_names]:
+            raise InputError(
+                f"no table is called {unknown[0]}: choose from {', '.join(found.table_names)}"
+            )
+        print(Status(found, list(map(found.table, tables or found.tables))).summary())
 
 
 @app.command()
@@ -124,9 +142,9 @@ def prune(
             raise InputError("say what to delete: any of --unused, --audio and --checkpoints")
         unused = audio = True
     with options.inside(experiment):
-        from preftts.pipeline.experiment import Experiment
-        from preftts.pipeline.pruning import find_surplus
-        from preftts.pipeline.run_lock import lock_folder
+        from preftts.pipeline.execution.pruning import find_surplus
+        from preftts.pipeline.execution.run_lock import lock_folder
+        from preftts.pipeline.graph.experiment import Experiment
 
         found = Experiment.here()
         with lock_folder(found.store) if delete else nullcontext():

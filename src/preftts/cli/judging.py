@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from preftts.api import scores as api
 from preftts.cli import options
-from preftts.errors import InputError
-from preftts.git_ignore import keep_out_of_git
+from preftts.common.errors import InputError
+from preftts.common.git_ignore import keep_out_of_git
+from preftts.data.manifests.reading import read_manifest
 
 if TYPE_CHECKING:
     from preftts.evaluation.lineup import Item
@@ -46,21 +48,23 @@ def compare(
     device: options.Device = "auto",
 ) -> None:
     """Score any systems' audio of the same prompts, and write a table and a report."""
-    from preftts.evaluation.comparing import compare_systems, usual_metrics
-    from preftts.evaluation.report.folders import report_folder
-    from preftts.evaluation.systems import read_systems
-    from preftts.scoring.manifests import ScoreOptions
-
-    output = report_folder("compare", out)
-    systems = read_systems(manifest, folders or [], baseline)
-    rows = [row for own in systems.values() for row in own]
-    output.spare(options.input_files(manifest, rows, tags))
-    wanted = options.metric_names(metrics) if metrics else usual_metrics(rows)
-    counting = options.counting_of(tags, rule, w_nv)
-    scoring = ScoreOptions(
-        wanted, counting, asr, transcript_field, speaker, quality or [], pitch, device
+    compared = api.compare(
+        manifest,
+        folders or [],
+        metrics=metrics,
+        baseline=baseline,
+        out=out,
+        asr=asr,
+        transcript_field=transcript_field,
+        speaker=speaker,
+        quality=quality,
+        pitch=pitch,
+        w_nv=w_nv,
+        rule=rule,
+        tags=tags,
+        device=device,
     )
-    print(compare_systems(systems, scoring, output))
+    print(compared)
     print(f"Open {out / 'index.html'}", file=sys.stderr)
 
 
@@ -120,7 +124,7 @@ def votes_command(
 
     from preftts.evaluation.listening.results import read_results
     from preftts.evaluation.listening.votes import Votes
-    from preftts.evaluation.render import csv_text
+    from preftts.evaluation.tables.render import csv_text
 
     results = read_results(test)
     if out:
@@ -151,16 +155,16 @@ def rate(
 ) -> None:
     """Have a language model rate each system's audio. This sends the audio to its server."""
     from preftts.evaluation.lineup import RECORDINGS, pick_items
-    from preftts.evaluation.rating import panel
-    from preftts.evaluation.rating.endpoints import Endpoint
-    from preftts.evaluation.rating.table import (
+    from preftts.evaluation.llm_raters import panel
+    from preftts.evaluation.llm_raters.endpoints import Endpoint
+    from preftts.evaluation.llm_raters.table import (
         ANSWERS,
         RATINGS,
         RATINGS_FOLDER,
         ratings_folder,
         ratings_summary,
     )
-    from preftts.evaluation.table_files import write_table
+    from preftts.evaluation.tables.files import write_table
 
     endpoint, folder = Endpoint(rater, base_url), experiment / RATINGS_FOLDER
     items, names = _lineup(source, folders or [], experiment)
@@ -192,9 +196,9 @@ def _lineup(source: str, folders: Sequence[str], experiment: Path) -> tuple[list
     if folders or not source.isidentifier() or Path(source).is_file():
         from preftts.evaluation.systems import lineup, read_systems
 
-        systems = read_systems(Path(source), folders)
+        systems = read_systems(read_manifest(Path(source), unique_ids=bool(folders)), folders)
         return lineup(systems), list(systems)
     with options.inside(experiment):
-        from preftts.pipeline.reporting import built_lineup
+        from preftts.pipeline.outputs.reporting import built_lineup
 
         return built_lineup(source)

@@ -1,18 +1,14 @@
 """Options and checks that several commands share."""
 
-from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, chdir
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from preftts.data.manifest import audio_sources
-from preftts.data.records import Utterance
-from preftts.errors import InputError
-from preftts.scoring.registry import DEFAULT_RECOGNISER, PitchTracker, check_metric
-from preftts.text.error_rates import Counting, Rule
-from preftts.text.tags import DEFAULT_TAGS, Tags
+from preftts.common.errors import InputError
+from preftts.scoring.registry import DEFAULT_RECOGNISER, PitchTracker
+from preftts.text.error_rates import Rule
 
 Manifest = Annotated[Path, typer.Argument(help="A manifest or data folder of any known format.")]
 ExperimentFolder = Annotated[Path, typer.Option(help="The folder with params.yaml.")]
@@ -41,32 +37,7 @@ TagsFile = Annotated[
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
 
 
-def metric_names(text: str) -> list[str]:
-    return list(dict.fromkeys(check_metric(name.strip().lower()) for name in text.split(",")))
-
-
-def read_tags(path: Path | None) -> Tags:
-    if path is None:
-        return DEFAULT_TAGS
-    from preftts.pipeline.config_file import load_tags
-
-    return load_tags(path)
-
-
-def counting_of(tags: Path | None, rule: Rule, w_nv: float) -> Counting:
-    try:
-        return Counting(read_tags(tags), rule, w_nv)
-    except ValueError as error:
-        raise InputError(str(error)) from error
-
-
 def inside(experiment: Path) -> AbstractContextManager[None]:
     if not (experiment / "params.yaml").is_file():
         raise InputError(f"{experiment.absolute()} has no params.yaml: give --experiment")
     return chdir(experiment)
-
-
-def input_files(manifest: Path, rows: Iterable[Utterance], tags: Path | None) -> Iterator[Path]:
-    """A sidecar file needs no mention: no command wrote it, so none replaces it."""
-    yield from filter(None, (manifest, tags))
-    yield from (source.file for row in rows for source in audio_sources(row).values())

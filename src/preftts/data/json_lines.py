@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from preftts.common.errors import InputError
 from preftts.data.text_files import SURROGATE, filled_lines, first_character, whole_text
-from preftts.errors import InputError
 
 Row = dict[str, Any]
 Entry = tuple[str, Row | InputError]  # where it stands, and the row or why there is none
@@ -18,7 +18,14 @@ def json_entries(path: Path) -> Iterator[Entry]:
     elif isinstance(rows := _decoded(whole_text(path)), InputError):
         yield str(path), rows
     else:
-        yield from ((f"{path}, row {n}", _as_row(row)) for n, row in enumerate(rows, start=1))
+        yield from row_entries(rows, str(path))
+
+
+def row_entries(rows: Iterable[object], name: str = "") -> Iterator[Entry]:
+    """Of rows that a program holds."""
+    return (
+        (f"{name}{', ' * bool(name)}row {n}", _as_row(row)) for n, row in enumerate(rows, start=1)
+    )
 
 
 def json_object(text: str) -> Row | InputError:
@@ -44,7 +51,7 @@ def _decoded(text: str) -> Any:
 
 
 def parse_entries[Record](
-    path: Path, entries: Iterable[Entry], parse: Callable[[Row, str], Record]
+    origin: object, entries: Iterable[Entry], parse: Callable[[Row, str], Record]
 ) -> tuple[list[Record], list[str]]:
     """Call `parse(row, where)` on every row; return the records and the problems."""
     records, problems = [], []
@@ -56,7 +63,7 @@ def parse_entries[Record](
         except InputError as error:
             problems.append(f"{where}: {error}")
     if not records and not problems:
-        problems.append(f"{path}: holds no rows")
+        problems.append(f"{origin}: holds no rows")
     return records, problems
 
 

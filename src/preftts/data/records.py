@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, get_args
+from typing import Any, Literal, TypedDict, get_args
 
+from preftts.data.codes import Codes, stream_of
 from preftts.data.sources import Source
 
 Split = Literal["train", "preference", "dev", "test"]
@@ -16,7 +17,14 @@ class Voice:
     """A clip whose voice the model is to continue in."""
 
     text: str  # empty if it is not known
-    codes: Sequence[int]
+    codes: Sequence[int]  # frame after frame, as they stand in the prompt
+
+
+class PromptRow(TypedDict):
+    id: str
+    text: str
+    speaker: str | None
+    language: str | None
 
 
 @dataclass(frozen=True)
@@ -30,8 +38,8 @@ class Prompt:
     voice: Voice | None = None
 
     @property
-    def row(self) -> dict[str, str | None]:
-        return {name: getattr(self, name) for name in ("id", "text", "speaker", "language")}
+    def row(self) -> PromptRow:
+        return PromptRow(id=self.id, text=self.text, speaker=self.speaker, language=self.language)
 
 
 @dataclass(frozen=True)
@@ -56,11 +64,15 @@ class Utterance:
         return self.prompt_audio or self.reference_audio
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Candidate:
     """One rendering of a prompt as codec codes, without an end token."""
 
     id: str
     prompt_id: str
-    codes: list[int]
+    codes: Codes
     truncated: bool = False
+
+    @property
+    def stream(self) -> list[int]:
+        return stream_of(self.codes)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from preftts.errors import InputError
+from preftts.common.errors import InputError
 
 PART = re.compile(
     r"t=(?P<start>\d+(?:\.\d+)?),(?P<end>\d+(?:\.\d+)?)?(?:&channel=(?P<channel>\d{1,4}))?"

@@ -4,8 +4,8 @@ from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
 
+from preftts.common.hashing import seed_for
 from preftts.data.records import SPLITS, Split, Utterance
-from preftts.hashing import seed_for
 from preftts.text.text_key import text_key
 
 HASH_BUCKETS = 10**9

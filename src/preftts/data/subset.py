@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from preftts.hashing import seed_for
+from preftts.common.hashing import seed_for
 
 
 def rare_tags_first(tags: Mapping[str, Sequence[str]]) -> Iterator[str]:

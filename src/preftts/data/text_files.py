@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from preftts.errors import InputError
+from preftts.common.errors import InputError
 
 MAX_LINE = 10_000_000
 MAX_DOCUMENT = 500_000_000

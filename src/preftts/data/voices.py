@@ -3,12 +3,11 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
 
-from preftts.data.records import Utterance
+from preftts.common.errors import raise_problems
+from preftts.common.hashing import seed_for
+from preftts.data.records import PromptRow, Utterance
 from preftts.data.splits import spoken_text
-from preftts.errors import raise_problems
-from preftts.hashing import seed_for
 from preftts.text.tags import INSTRUCTION_END
 
 
@@ -43,7 +42,7 @@ def pool_donor(row: Utterance, pool: Sequence[Utterance]) -> Utterance | None:
     return next((donor for donor in turn if spoken_text(donor) != text), None)
 
 
-def voice_row(row: Utterance, text: str, same_speaker: bool) -> dict[str, Any]:
+def voice_row(row: Utterance, text: str, same_speaker: bool) -> PromptRow:
     """What a row's voice prompt says. `speaker` is None for a voice that is not the row's own."""
     speaker = (row.prompt.speaker or "") if same_speaker else None
     return row.prompt.row | {"text": text.rpartition(INSTRUCTION_END)[2], "speaker": speaker}
@@ -51,7 +50,7 @@ def voice_row(row: Utterance, text: str, same_speaker: bool) -> dict[str, Any]:
 
 def assign_voices(
     rows: Sequence[Utterance], pool: Sequence[Utterance], needed: bool
-) -> tuple[list[Utterance], dict[str, dict[str, Any]]]:
+) -> tuple[list[Utterance], dict[str, PromptRow]]:
     """One split's rows with their `prompt_audio`, and each one's `voice_row`."""
     donors, voiced, voices, problems = speaker_donors(rows), [], {}, []
     for row in rows:

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+from preftts.common.errors import InputError
+from preftts.common.hashing import seed_for
 from preftts.data.audio import Waveform
 from preftts.data.records import Prompt
-from preftts.errors import InputError
-from preftts.hashing import seed_for
 from preftts.text.tags import INSTRUCTION_END
 
 RECORDINGS = "recordings"

@@ -1,17 +1,17 @@
 """Anyone's audio of the same prompts: a manifest with a `system` field, or a folder for each."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from preftts.data.json_lines import name_field, repeated_ids
-from preftts.data.manifest import audio_sources, read_manifest
-from preftts.data.recordings import read_clip
+from preftts.common.errors import InputError, raise_problems
+from preftts.data.audio.recordings import read_clip
+from preftts.data.json_lines import Row, name_field, repeated_ids
+from preftts.data.manifests.reading import audio_sources, read_manifest
 from preftts.data.records import Utterance
 from preftts.data.sources import Source
-from preftts.errors import InputError, raise_problems
 from preftts.evaluation.lineup import Audio, Item
 
 SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".opus")
@@ -20,9 +20,19 @@ PROMPT_FIELDS = ("text", "speaker", "language", "prompt_text")
 Systems = dict[str, list[Utterance]]  # the first is the baseline; each row has its `prompt_id`
 
 
-def read_systems(manifest: Path, folders: Sequence[str], baseline: str | None = None) -> Systems:
+def named_rows(manifests: Mapping[str, Path | list[Row]]) -> list[Utterance]:
+    """The rows of each system's own manifest, with its name in their `system` field."""
+    return [
+        replace(row, where=f"{name}, {row.where}", row=row.row | {"system": name})
+        for name, manifest in manifests.items()
+        for row in read_manifest(manifest)
+    ]
+
+
+def read_systems(
+    rows: Sequence[Utterance], folders: Sequence[str], baseline: str | None = None
+) -> Systems:
     """A folder may be given as NAME=FOLDER."""
-    rows = read_manifest(manifest, unique_ids=bool(folders))
     found = _from_folders(rows, folders) if folders else _from_field(rows)
     if baseline not in (None, *found):
         raise InputError(f"the baseline {baseline!r} is none of the systems {', '.join(found)}")

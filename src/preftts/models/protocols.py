@@ -1,18 +1,17 @@
-"""What the sampler, the trainer and the workflow need from a model and a codec."""
+"""What the sampler, the trainer and the workflow need from a speech language model."""
 
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
-from preftts.data.records import Prompt
-
-if TYPE_CHECKING:
-    from preftts.data.audio import Waveform
-    from preftts.models.depth import Depth
+from preftts.data.codes import Codes
+from preftts.data.records import Candidate, Prompt
+from preftts.models.lm import teacher_forcing
+from preftts.models.lm.depth import Depth
 
 
 class SpeechLM(Protocol):
@@ -55,28 +54,19 @@ class SpeechLM(Protocol):
     def head(self) -> tuple[Tensor, Tensor | None]:
         """Weight [classes, width] and bias of the speech-only output layer."""
 
+    def token_logprobs(
+        self, prompts: Sequence[Prompt], codes: Sequence[Codes], precision: str = "float32"
+    ) -> Tensor:
+        """Of each sequence's codes, frame after frame, then of its end: [sequences, longest]."""
+        examples = [
+            teacher_forcing.Example.of(self, prompt, Candidate("", prompt.id, own))
+            for prompt, own in zip(prompts, codes, strict=True)
+        ]
+        return teacher_forcing.token_logprobs(self, examples, precision)
+
     def save(self, folder: Path) -> None:
         """Write what the backend's loader takes as its source."""
 
     def export(self, folder: Path, source: str) -> None:
         """Write what the model's own inference code loads. `source` is the released model."""
         self.save(folder)
-
-
-class Codec(Protocol):
-    """Audio to one stream of codes, and back."""
-
-    @property
-    def code_count(self) -> int: ...
-
-    def encode(self, waveform: Waveform, shifts: int = 1) -> list[list[int]]:
-        """Codes of the clip at up to `shifts` offsets within one code, starting with none."""
-
-    def decode(self, codes: Sequence[int], voice: Waveform | None = None) -> Waveform:
-        """Audio of any number of codes, zero included. Some codecs take the timbre from `voice`."""
-
-
-def speech_codes(codes: Sequence[int], codec: Codec) -> list[int]:
-    """The codes before any stop token, which no vocoder can render."""
-    stops = (index for index, code in enumerate(codes) if code >= codec.code_count)
-    return list(codes[: next(stops, None)])

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from preftts.models.registry import CODECS, MODELS, Backend
+from preftts.models.registry import Backend, load_codec, load_lm
 
 if TYPE_CHECKING:
-    from preftts.models.protocols import Codec, SpeechLM
+    from preftts.models.codecs.codec import Codec
+    from preftts.models.protocols import SpeechLM
 
 ADAPTER = "adapter"
 
@@ -24,7 +25,7 @@ class Backends:
         backend = self.model or Backend("llama", {})
         own = checkpoint and any(path.name != ADAPTER for path in checkpoint.iterdir())
         name = f"{backend.kind}:{checkpoint}" if own else backend.name
-        model: SpeechLM = MODELS.create(name, backend.options, device)
+        model = load_lm(name, backend.options, device)
         if checkpoint and (checkpoint / ADAPTER).exists():
             from preftts.training.lora import merge_saved
 
@@ -33,8 +34,7 @@ class Backends:
 
     def load_codec(self, artifact: Path | None, device: str) -> Codec:
         backend = self.codec or Backend(f"world:{artifact}", {})
-        codec: Codec = CODECS.create(backend.name, backend.options, device)
-        return codec
+        return load_codec(backend.name, backend.options, device)
 
 
 def checkpoint_folder(artifact: Path, unit: str, count: int) -> Path | None:

@@ -1,13 +1,16 @@
 """Preference sets for many prompts, with an account of those that were dropped."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
 
-from preftts.errors import InputError
-from preftts.preference.records import FAULTS, PairRule, PreferenceSet, Scored
+from preftts.common.errors import InputError
+from preftts.preference.groups import Group, Member, PreferenceSet
+from preftts.preference.rule import PairRule
 from preftts.preference.strategies import Dropped, axis_costs, build_set
+from preftts.scoring.faults.names import FAULTS
+from preftts.scoring.metrics.registry import find_metric
 
 
 @dataclass(frozen=True)
@@ -24,18 +27,14 @@ class Selection:
         return "\n".join(lines)
 
 
-def select(candidates: Iterable[Scored], rule: PairRule, min_sets: int = 1) -> Selection:
+def select(groups: Sequence[Group], rule: PairRule, min_sets: int = 1) -> Selection:
     """Build every prompt's set. Fewer than `min_sets` is an error that shows the scores' spread."""
-    by_prompt = defaultdict(list)
-    for candidate in candidates:
-        by_prompt[candidate.prompt_id].append(candidate)
-    groups = [by_prompt[prompt_id] for prompt_id in sorted(by_prompt)]
     results = [build_set(group, rule) for group in groups]
     unmeasured = Counter(
         axis
         for group in groups
-        for axis in rule.metrics
-        if any(candidate.scores[axis] is None for candidate in group)
+        for axis in rule.axes
+        if any(member.scores[axis] is None for member in group.members)
     )
     selection = Selection(
         sets=[result for result in results if isinstance(result, PreferenceSet)],
@@ -46,13 +45,13 @@ def select(candidates: Iterable[Scored], rule: PairRule, min_sets: int = 1) -> S
     if len(selection.sets) < min_sets:
         raise InputError(
             f"too few preference sets (at least {min_sets} needed): {selection.summary()}\n"
-            f"{_spread(groups, rule)}\n"
+            f"{_spread([group.members for group in groups], rule)}\n"
             "Sample more prompts or candidates, or fit the gate and margins to these scores."
         )
     return selection
 
 
-def _spread(groups: Sequence[Sequence[Scored]], rule: PairRule) -> str:
+def _spread(groups: Sequence[Sequence[Member]], rule: PairRule) -> str:
     broken = Counter(c.broken for group in groups for c in group if c.broken)
     total = sum(map(len, groups))
     lines = [f"{count} of {total} candidates are {why}." for why, count in broken.items()]
@@ -62,17 +61,19 @@ def _spread(groups: Sequence[Sequence[Scored]], rule: PairRule) -> str:
         lines.append("To train on such audio even so, list fewer `faults` in the arm's `pairs`.")
     if rule.is_gated:
         gate = rule.gate_metric
-        cers = [costs[gate] for group in groups if (costs := axis_costs(group, [gate]))]
+        cers = [
+            costs[gate] for group in groups if (costs := axis_costs(group, [find_metric(gate)]))
+        ]
         if lowest := [min(cer.values()) for cer in cers]:
             lines.append(
                 f"A prompt's lowest CER: least {min(lowest):.3f}, median {median(lowest):.3f}; "
                 f"the gate is {rule.gate:g}."
             )
-    for axis in rule.metrics:
-        measured = [costs[axis] for group in groups if (costs := axis_costs(group, [axis]))]
+    for axis, metric in rule.axes.items():
+        measured = [costs[axis] for group in groups if (costs := axis_costs(group, [metric]))]
         if gaps := [max(cost.values()) - min(cost.values()) for cost in measured]:
             lines.append(
                 f"Spread of {axis} within a prompt: median {median(gaps):.3f}, "
-                f"most {max(gaps):.3f}; the margin is {getattr(rule.margins, axis):g}."
+                f"most {max(gaps):.3f}; the margin is {rule.margins[axis]:g}."
             )
     return "\n".join(lines)

@@ -1,15 +1,17 @@
 """From one prompt's scored candidates to its preference set."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from enum import StrEnum
 from operator import le
 
-from preftts.preference.records import STRATEGY_PLUGINS, Axis, PairRule, PreferenceSet, Scored
+from preftts.preference.groups import Group, Member, PreferenceSet
+from preftts.preference.rule import PairRule
+from preftts.scoring.metrics.metric import Metric
 
-HIGHER_IS_BETTER = ("sim",)
 ROUNDING = 1e-9  # 0.3 - 0.2 must reach a margin of 0.1
 
+Axis = str  # a metric's name
 Costs = Mapping[str, float]  # by candidate id; lower is better
 # From the costs by axis, the ids that may be preferred and those that may be rejected, to pairs.
 Strategy = Callable[
@@ -28,20 +30,20 @@ class Dropped(StrEnum):
     NO_UNTAGGED = "there is no untagged rendering, or no tag"
 
 
-def axis_costs(candidates: Sequence[Scored], axes: Sequence[Axis]) -> dict[Axis, Costs]:
+def axis_costs(candidates: Sequence[Member], axes: Iterable[Metric]) -> dict[Axis, Costs]:
     """Costs on each axis that was measured for all of the candidates."""
     costs: dict[Axis, Costs] = {}
     for axis in axes:
-        sign = -1 if axis in HIGHER_IS_BETTER else 1
-        known = {c.id: sign * value for c in candidates if (value := c.scores[axis]) is not None}
+        values = {c.id: c.scores[axis.name] for c in candidates}
+        known = {name: -axis.sign * value for name, value in values.items() if value is not None}
         if len(known) == len(candidates):
-            costs[axis] = known
+            costs[axis.name] = known
     return costs
 
 
-def build_set(candidates: Sequence[Scored], rule: PairRule) -> PreferenceSet | Dropped:
+def build_set(group: Group, rule: PairRule) -> PreferenceSet | Dropped:
     # Ties go to the first in these lists, so the order of the rows never matters.
-    ordered = sorted(candidates, key=lambda candidate: (not candidate.broken, candidate.id))
+    ordered = sorted(group.members, key=lambda candidate: (not candidate.broken, candidate.id))
     ordered = [candidate for candidate in ordered if candidate.origin in rule.origins]
     # A hybrid takes the recording only if it is strictly better.
     ordered.sort(key=lambda candidate: candidate.origin == "recording")
@@ -60,10 +62,11 @@ def build_set(candidates: Sequence[Scored], rule: PairRule) -> PreferenceSet | D
         ]
         if not eligible:
             return Dropped.GATE
-    costs = axis_costs(ordered, rule.metrics)
+    costs = axis_costs(ordered, rule.axes.values())
     if not costs:
         return Dropped.UNMEASURED
-    strategy, names = _strategy(rule), [candidate.id for candidate in eligible]
+    strategy: Strategy = _recording_first if rule.chosen == "recording" else rule.pairing
+    names = [candidate.id for candidate in eligible]
     broken = {candidate.id for candidate in ordered if candidate.broken}
     pairs = strategy(_with_broken_last(costs, broken, rule), names, rejectable, rule)
     if broken and rule.strategy == "mpo" and (by_score := strategy(costs, names, rejectable, rule)):
@@ -75,7 +78,7 @@ def build_set(candidates: Sequence[Scored], rule: PairRule) -> PreferenceSet | D
             return Dropped.TIED
         return Dropped.UNDOMINATED if rule.strategy == "pareto" else Dropped.MARGIN
     chosen, rejected = (sorted(set(side)) for side in zip(*pairs, strict=True))
-    return PreferenceSet(ordered[0].prompt_id, chosen, rejected)
+    return PreferenceSet(group.prompt_id, chosen, rejected)
 
 
 def _with_broken_last(
@@ -84,12 +87,12 @@ def _with_broken_last(
     """Broken candidates keep their order, behind all the others by more than any margin."""
     demoted: dict[Axis, Costs] = {}
     for axis, cost in costs.items():
-        penalty = max(cost.values()) - min(cost.values()) + getattr(rule.margins, axis) + 1
+        penalty = max(cost.values()) - min(cost.values()) + rule.margins[axis] + 1
         demoted[axis] = {name: value + penalty * (name in broken) for name, value in cost.items()}
     return demoted
 
 
-def _extremes_by_axis(
+def extremes_by_axis(
     costs: Mapping[Axis, Costs], eligible: Sequence[str], rejectable: Sequence[str], rule: PairRule
 ) -> list[tuple[str, str]]:
     """MPO: on each axis, the best eligible candidate against the worst that is not preferred."""
@@ -102,7 +105,7 @@ def _extremes_by_axis(
             others = [candidate for candidate in rejectable if candidate not in preferred]
             worst = max(others, key=cost.__getitem__, default=best[axis])
             gap = cost[worst] - cost[best[axis]]
-            if gap > 0 and gap >= getattr(rule.margins, axis) - ROUNDING:
+            if gap > 0 and gap >= rule.margins[axis] - ROUNDING:
                 found[axis] = (best[axis], worst)
         return found
 
@@ -111,7 +114,7 @@ def _extremes_by_axis(
     return list(pairs(promising, preferred={best[axis] for axis in promising}).values())
 
 
-def _extremes_of_rank_sum(
+def extremes_of_rank_sum(
     costs: Mapping[Axis, Costs], eligible: Sequence[str], rejectable: Sequence[str], rule: PairRule
 ) -> list[tuple[str, str]]:
     """Combined ranking. Tied candidates share the mean of their ranks."""
@@ -125,7 +128,7 @@ def _extremes_of_rank_sum(
     return [(best, worst)] if total[best] < total[worst] else []
 
 
-def _pareto_extremes(
+def pareto_extremes(
     costs: Mapping[Axis, Costs], eligible: Sequence[str], rejectable: Sequence[str], rule: PairRule
 ) -> list[tuple[str, str]]:
     """The best by Pareto rank against the worst that beats it on no axis."""
@@ -153,13 +156,3 @@ def _recording_first(
     """The recording against the worst candidate, whichever of them scores better."""
     (cost,) = costs.values()
     return [(eligible[0], max(rejectable, key=cost.__getitem__))]
-
-
-def _strategy(rule: PairRule) -> Strategy:
-    if rule.is_plugin:
-        plugin: Strategy = STRATEGY_PLUGINS.get(rule.strategy)
-        return plugin
-    if rule.chosen == "recording":
-        return _recording_first
-    ranked = {"combined": _extremes_of_rank_sum, "pareto": _pareto_extremes}
-    return ranked.get(rule.strategy, _extremes_by_axis)

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from preftts.errors import InputError
+from preftts.common.errors import InputError
 from preftts.models.layers import FrozenLinear
 from preftts.models.protocols import SpeechLM
 

@@ -7,8 +7,9 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
+from preftts.common.hashing import seed_for
+from preftts.data.codes import frames_of
 from preftts.data.records import Candidate, Prompt
-from preftts.hashing import seed_for
 from preftts.models.protocols import SpeechLM
 from preftts.sampling.decoder import Decoder
 from preftts.sampling.rules import choose, redraw_repeats
@@ -24,7 +25,7 @@ def sample(
     A candidate's random numbers depend only on `seed`, its prompt's id and its number.
     """
     decoder = Decoder(model)
-    copies = settings.candidates
+    copies, codebooks = settings.candidates, model.depth.codebooks if model.depth else 1
     ids = {prompt.id: model.prompt_ids(prompt) for prompt in prompts}
     limits = {prompt.id: _limits(model, prompt, settings) for prompt in prompts}
     by_length = sorted(ids, key=lambda prompt_id: len(ids[prompt_id]))
@@ -41,7 +42,12 @@ def sample(
         )
         codes.update(zip(rows, decoded, strict=True))
     return [
-        Candidate(f"{prompt.id}#{number}", prompt.id, drawn, len(drawn) == limits[prompt.id][1])
+        Candidate(
+            f"{prompt.id}#{number}",
+            prompt.id,
+            frames_of(drawn, codebooks),
+            len(drawn) == limits[prompt.id][1],
+        )
         for prompt in prompts
         for number in range(copies)
         for drawn in [codes[prompt.id, number]]

@@ -1,10 +1,19 @@
-"""How candidates are drawn."""
+"""How candidates are drawn, and by what."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
 
-from preftts.settings import IN_ID_WHEN_SET, require_non_negative, require_positive
+from preftts.common.ranges import require_non_negative, require_positive
+from preftts.common.registry import Registry
+from preftts.data.records import Candidate, Prompt
+
+if TYPE_CHECKING:
+    from preftts.models.protocols import SpeechLM
 
 MAX_CANDIDATES = 256
+
+SAMPLERS = Registry("sampler", "preftts.samplers", {"batched": "preftts.sampling.sampler:sample"})
 
 
 @dataclass(frozen=True)
@@ -15,8 +24,8 @@ class Sampling:
     top_p: float = 1.0
     max_tokens: int = 750
     # Repetition Aware Sampling: a token that fills this share of the window is drawn again.
-    repetition_window: int = field(default=0, metadata=IN_ID_WHEN_SET)  # 0 turns it off
-    repetition_share: float = field(default=0.1, metadata=IN_ID_WHEN_SET)
+    repetition_window: int = 0  # 0 turns it off
+    repetition_share: float = 0.1
 
     def __post_init__(self) -> None:
         require_positive(self, "candidates", "top_p", "max_tokens", "repetition_share")
@@ -26,3 +35,15 @@ class Sampling:
                 raise ValueError(f"{name} must be at most 1")
         if self.candidates > MAX_CANDIDATES:
             raise ValueError(f"candidates must be at most {MAX_CANDIDATES}")
+
+
+class Sampler(Protocol):
+    def __call__(
+        self,
+        model: SpeechLM,
+        prompts: Sequence[Prompt],
+        settings: Sampling,
+        seed: int,
+        batch_size: int,
+    ) -> list[Candidate]:
+        """`settings.candidates` for each prompt in turn, with the ids `PROMPT#0` and so on."""

@@ -7,9 +7,9 @@ from typing import Any
 from torch import Tensor
 from transformers.initialization import no_init_weights
 
-from preftts.errors import InputError
+from preftts.common.errors import InputError
+from preftts.common.weights import load_weights
 from preftts.models.layers import freeze_layers
-from preftts.weights import load_weights
 
 HEAD_SIZE = 64
 RENAMES = {

@@ -2,19 +2,20 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from statistics import fmean
+from types import MappingProxyType
 from typing import Any
 
-from preftts.data.manifest import MAX_TEXT_LENGTH
+from preftts.common.errors import raise_problems
+from preftts.data.manifests.reading import MAX_TEXT_LENGTH
 from preftts.data.records import Utterance
-from preftts.devices import resolve_device
-from preftts.errors import InputError, raise_problems
 from preftts.scoring import registry
-from preftts.scoring.languages import language_problems
-from preftts.scoring.registry import PitchTracker
-from preftts.scoring.transcripts import transcript_fields
-from preftts.text.error_rates import RATES, TAG_RATES, Counting
+from preftts.scoring.asr.languages import language_problems
+from preftts.scoring.clip import Clip
+from preftts.scoring.metrics.built_in import PCER
+from preftts.scoring.options import ScoreOptions
+from preftts.scoring.scorer import score_clip
+from preftts.text.error_rates import Counting
 from preftts.text.tag_counts import count_tags
 from preftts.text.tags import find_tags
 
@@ -23,86 +24,44 @@ MAX_TRANSCRIPT_LENGTH = 2 * MAX_TEXT_LENGTH
 Scores = list[dict[str, Any]]
 
 
-@dataclass(frozen=True)
-class ScoreOptions:
-    metrics: Sequence[str]
-    counting: Counting
-    recogniser: str | None  # None: the default, for rows that bring no transcript
-    transcript_field: str | None
-    speaker: str
-    quality: Sequence[str]
-    pitch: PitchTracker
-    device: str
-
-    def __post_init__(self) -> None:
-        if self.recogniser and self.transcript_field:
-            raise InputError("give --asr or --transcript-field, not both")
-
-    @property
-    def is_usual(self) -> bool:
-        """Whether it leaves every scorer as it is by default."""
-        chosen = self.recogniser or self.transcript_field or self.quality
-        usual = (self.counting, self.speaker, self.pitch) == (Counting(), "resemblyzer", "harvest")
-        return usual and not chosen
-
-    @property
-    def rates(self) -> list[str]:
-        return [metric for metric in self.metrics if metric in RATES]
-
-    @property
-    def counts_tags(self) -> bool:
-        return not set(TAG_RATES).isdisjoint(self.metrics)
-
-
 def score_manifest(utterances: Sequence[Utterance], options: ScoreOptions) -> Scores:
     """The new fields of each row."""
-    transcripts = _given_transcripts(utterances, options)
-    unheard = [row for row in utterances if options.rates and row.prompt.id not in transcripts]
-    recogniser = options.recogniser or registry.DEFAULT_RECOGNISER
-    if options.counts_tags:
-        raise_problems(_tag_problems(utterances, unheard, recogniser, options.counting))
-    raise_problems(language_problems(recogniser, unheard))
-    only_text = len(options.rates) == len(options.metrics)
-    listened = unheard if only_text else utterances
-    scores = {}
-    if listened:
-        from preftts.scoring.files import FileScorer, needed_files
-
-        files, device = needed_files(listened, options.metrics), resolve_device(options.device)
-        scorer = FileScorer(
-            options.metrics,
-            options.counting,
-            transcripts,
-            registry.load_recogniser(recogniser, device) if unheard else None,
-            registry.load_speaker_encoder(options.speaker, device)
-            if "sim" in options.metrics
-            else None,
-            [
-                registry.load_quality_scorer(name, device)
-                for name in registry.quality_scorers_for(options.metrics, options.quality)
-            ],
-            options.pitch,
+    needs, transcripts = options.needs, _given_transcripts(utterances, options)
+    unheard = [u for u in utterances if "transcript" in needs and u.prompt.id not in transcripts]
+    if any(metric.needs_tags for metric in options.metrics):
+        raise_problems(
+            _tag_problems(utterances, unheard, options.recogniser_name, options.counting)
         )
-        ids = (row.prompt.id for row in listened)
-        scores = dict(zip(ids, scorer.score(listened, files), strict=True))
+    raise_problems(language_problems(options.recogniser_name, unheard))
+    clips = {u.prompt.id: _as_given(u, transcripts.get(u.prompt.id), options) for u in utterances}
+    scores = {}
+    if listened := unheard if needs <= {"transcript"} else utterances:
+        from preftts.scoring.files import measured_clips
+
+        for row, clip in measured_clips(listened, [clips[u.prompt.id] for u in listened], options):
+            scores[row.prompt.id] = score_clip(clip, options.metrics, row.where)
     return [
-        scores.get(row.prompt.id) or _from_transcript(row, transcripts[row.prompt.id], options)
-        for row in utterances
+        scores.get(u.prompt.id) or score_clip(clips.pop(u.prompt.id), options.metrics, u.where)
+        for u in utterances
     ]
 
 
-def _from_transcript(row: Utterance, transcript: str, options: ScoreOptions) -> dict[str, Any]:
-    try:
-        fields = transcript_fields(row.prompt, transcript, options.metrics, options.counting)
-    except InputError as error:
-        raise InputError(f"{row.where}: {error}") from error
-    # Without the audio, what an earlier scoring found broken stays so.
+def _as_given(row: Utterance, transcript: str | None, options: ScoreOptions) -> Clip:
+    """Without its audio, what an earlier scoring found broken stays so."""
     truncated = "truncated" if row.row.get("truncated") is True else None
-    return fields | {"broken": row.row.get("broken") or truncated}
+    return Clip(
+        row.prompt,
+        MappingProxyType(row.row),
+        options.counting,
+        measured=[] if transcript is None else ["transcript"],
+        rates=options.names,
+        failure=row.row.get("broken") or truncated,
+        heard=transcript or "",
+    )
 
 
 def _given_transcripts(utterances: Sequence[Utterance], options: ScoreOptions) -> dict[str, str]:
-    if options.recogniser or not options.rates:
+    if options.recogniser or "transcript" not in options.needs:
         return {}
     field = options.transcript_field or "transcript"
     given = [u for u in utterances if options.transcript_field or u.row.get(field) is not None]
@@ -142,11 +101,11 @@ def _tag_problems(
 
 def summarise(utterances: Sequence[Utterance], scores: Scores, options: ScoreOptions) -> str:
     lines = []
-    for metric in options.metrics:
+    for metric in options.names:
         values = [row[metric] for row in scores if row[metric] is not None]
         mean = f"{fmean(values):.4f}" if values else "none"
         lines.append(f"{metric}: mean {mean} over {len(values)} of {len(scores)} rows")
-    if "pcer" in options.metrics:
+    if PCER in options.metrics:
         if tags := sum(row["pcer_length"] for row in scores):
             lines.append(f"pcer: {sum(row['pcer_edits'] for row in scores) / tags:.4f} pooled")
         tokens = (

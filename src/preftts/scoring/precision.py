@@ -7,12 +7,12 @@ import torch
 from preftts.models.layers import has_bfloat16
 
 
-class Halvable:
+class SupportsBfloat16:
     """A scorer that gives its `model` inputs of the type that its weights have."""
 
     model: Any
 
 
 def lower_precision(scorer: object, precision: str | None, device: str) -> None:
-    if precision == "bfloat16" and isinstance(scorer, Halvable) and has_bfloat16(device):
+    if precision == "bfloat16" and isinstance(scorer, SupportsBfloat16) and has_bfloat16(device):
         scorer.model.to(torch.bfloat16)

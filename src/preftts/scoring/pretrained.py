@@ -4,8 +4,8 @@ from typing import Any
 
 from transformers import AutoProcessor
 
+from preftts.common.weights import from_pretrained, part_from_pretrained
 from preftts.models.layers import freeze_layers
-from preftts.weights import from_pretrained, part_from_pretrained
 
 
 def load_pretrained(

@@ -1,13 +1,12 @@
 """Scorers by name: `KIND` or `KIND:SOURCE`, the source being a hub name or a local path."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol
 
-from preftts.errors import InputError
-from preftts.plugins import Registry
-from preftts.text.error_rates import RATES
+from preftts.common.errors import InputError
+from preftts.common.registry import Registry
 from preftts.text.nv_bench import LISTED_TAGS
 from preftts.text.tags import Tags, find_tags, tag_name
 
@@ -22,37 +21,34 @@ RECOGNISERS = Registry(
     "recogniser",
     "preftts.recognisers",
     {
-        "whisper": "preftts.scoring.whisper:Whisper",
-        "ctc": "preftts.scoring.ctc:Ctc",
-        "trained": "preftts.scoring.small_ctc:load",
-        "paraformer": "preftts.scoring.fun_asr:Paraformer",
-        "sensevoice": "preftts.scoring.fun_asr:SenseVoice",
-        "nv_asr": "preftts.scoring.fun_asr:NvAsr",
+        "whisper": "preftts.scoring.asr.whisper:Whisper",
+        "ctc": "preftts.scoring.asr.ctc:Ctc",
+        "trained": "preftts.from_scratch.small_ctc:load",
+        "paraformer": "preftts.scoring.asr.fun_asr:Paraformer",
+        "sensevoice": "preftts.scoring.asr.fun_asr:SenseVoice",
+        "nv_asr": "preftts.scoring.asr.fun_asr:NvAsr",
     },
 )
 SPEAKER_ENCODERS = Registry(
     "speaker encoder",
     "preftts.speaker_encoders",
     {
-        "resemblyzer": "preftts.scoring.resemblyzer:Resemblyzer",
-        "wavlm_large": "preftts.scoring.wavlm_large:WavlmLarge",
-        "xvector": "preftts.scoring.x_vector:XVector",
-        "ecapa": "preftts.scoring.ecapa:Ecapa",
+        "resemblyzer": "preftts.scoring.speaker.resemblyzer:Resemblyzer",
+        "wavlm_large": "preftts.scoring.speaker.wavlm_large:WavlmLarge",
+        "xvector": "preftts.scoring.speaker.x_vector:XVector",
+        "ecapa": "preftts.scoring.speaker.ecapa:Ecapa",
     },
 )
 QUALITY_SCORERS = Registry(
     "quality scorer",
     "preftts.quality_scorers",
-    {"dnsmos": "preftts.scoring.dnsmos:Dnsmos", "utmos": "preftts.scoring.utmos:Utmos"},
+    {
+        "dnsmos": "preftts.scoring.quality.dnsmos:Dnsmos",
+        "utmos": "preftts.scoring.quality.utmos:Utmos",
+    },
 )
 BRING_THEIR_WEIGHTS = ("resemblyzer", "dnsmos")
 DEFAULT_RECOGNISER = "whisper:openai/whisper-base"
-# A quality scorer gives the metric of its own name. These metrics are further outputs.
-QUALITY_DETAILS = {"dnsmos_sig": "dnsmos", "dnsmos_bak": "dnsmos"}
-COMPARISONS = (*RATES, "sim", "f0_rmse")  # with a reference text or clip
-GUARDS = ("rate", "silence", "f0_spread")  # in every table; neither direction is better
-RECORDED_GUARDS = {guard: f"recorded_{guard}" for guard in GUARDS}  # those of a clip's recording
-METRICS = (*COMPARISONS, *GUARDS, *QUALITY_SCORERS.built_in, *QUALITY_DETAILS)
 DECLARE_TAGS = "use one that writes tags, and list its spellings under `recogniser` in the tags"
 
 PitchTracker = Literal["harvest", "autocorrelation", "dio"]  # the last two are one tracker
@@ -84,13 +80,6 @@ def check_scorer(name: str, registry: Registry) -> str:
     return name
 
 
-def check_metric(name: str) -> str:
-    if name not in METRICS and name not in QUALITY_SCORERS:
-        known = ", ".join(dict.fromkeys([*METRICS, *QUALITY_SCORERS.kinds]))
-        raise InputError(f"unknown metric {name!r}: choose from {known}")
-    return name
-
-
 def load_recogniser(name: str, device: str) -> Recogniser:
     recogniser: Recogniser = RECOGNISERS.create(check_scorer(name, RECOGNISERS), device)
     return recogniser
@@ -104,13 +93,6 @@ def load_speaker_encoder(name: str, device: str) -> SpeakerEncoder:
 def load_quality_scorer(name: str, device: str) -> QualityScorer:
     scorer: QualityScorer = QUALITY_SCORERS.create(check_scorer(name, QUALITY_SCORERS), device)
     return scorer
-
-
-def quality_scorers_for(metrics: Iterable[str], given: Iterable[str]) -> list[str]:
-    """The scorers behind these metrics, with their sources if `given` names any."""
-    named = {QUALITY_SCORERS.parse(name)[0]: name for name in given}
-    kinds = {QUALITY_DETAILS.get(metric, metric) for metric in metrics} - {*COMPARISONS, *GUARDS}
-    return [check_scorer(named.get(kind, kind), QUALITY_SCORERS) for kind in sorted(kinds)]
 
 
 def recognisable_tags(name: str, tags: Tags) -> set[str]:

@@ -15,7 +15,6 @@ from preftts.text.tokens import nv_tokens
 
 Rate = Literal["cer", "wer", "pinyin_cer", "nv_cer", "pcer"]
 RATES: tuple[Rate, ...] = get_args(Rate)
-TAG_RATES = ("nv_cer", "pcer")  # these need a recogniser that writes tags
 # `nv_paper` makes `cer` NV-CER without tags; `nv_bench` counts `cer`, `nv_cer` and `pcer` its way.
 Rule = Literal["standard", "nv_paper", "nv_bench"]
 
@@ -29,6 +28,8 @@ class Counting:
     w_nv: float = 1
 
     def __post_init__(self) -> None:
+        if self.rule not in get_args(Rule):
+            raise ValueError(f"rule must be one of {', '.join(get_args(Rule))}")
         if not 0 < self.w_nv < math.inf:
             raise ValueError("w_nv must be a finite number above 0")
         if self.rule == "nv_bench" and self.w_nv != 1:
@@ -54,7 +55,7 @@ class Counting:
             readings = closest_readings(untagged(text), untagged(transcript), code)
             said, heard = (reading.words for reading in readings)
             found |= {"cer": align("".join(said), "".join(heard)), "wer": align(said, heard)}
-        if self.rule == "nv_paper" or not {"pinyin_cer", *TAG_RATES}.isdisjoint(rates):
+        if self.rule == "nv_paper" or not {"pinyin_cer", "nv_cer", "pcer"}.isdisjoint(rates):
             found |= self._token_errors(*nv_tokens(text, transcript, code))
         if self.rule == "nv_paper":
             found["cer"] = found["pinyin_cer"]

@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from functools import cache, lru_cache
 
-from preftts.errors import InputError
+from preftts.common.errors import InputError
 from preftts.text.letters import UNNAMED, has_han
 from preftts.text.tags import INSTRUCTION_END
 

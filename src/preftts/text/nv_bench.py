@@ -2,7 +2,7 @@
 
 import re
 
-from preftts.errors import InputError
+from preftts.common.errors import InputError
 from preftts.text.alignment import Errors, align, is_tag
 
 _COMMON = ("Laughter", "Cough", "Sigh", "Breathing", "Uhm", "Surprise-oh")

@@ -4,7 +4,7 @@ import re
 
 from phonemizer.backend import EspeakBackend
 
-from preftts.errors import InputError
+from preftts.common.errors import InputError
 from preftts.text.tags import plain_tags
 
 

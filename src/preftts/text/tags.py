@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from typing import Literal
+from typing import Literal, TypedDict, cast
 
 EMILIA_NV = (
     *("breathing", "confirmation-en", "cough", "crying", "dissatisfaction-hnn", "laughter"),
@@ -69,6 +69,13 @@ def _said(bracketed: str) -> str:
     return f"({bracketed[1:-1]})" if tag and tag[1] not in _WIDELY_KNOWN else standard
 
 
+class TagSettings(TypedDict, total=False):
+    inventory: tuple[str, ...]
+    corpus: dict[str, str | None]
+    recogniser: dict[str, str | None]
+    model: dict[str, str]
+
+
 @dataclass(frozen=True)
 class Tags:
     inventory: tuple[str, ...] = EMILIA_NV
@@ -101,9 +108,10 @@ class Tags:
 
         return {"corpus": meanings(self.corpus), "recogniser": meanings(self.recogniser)}
 
-    def part(self, *mappings: str) -> dict[str, object]:
+    def part(self, *mappings: Literal["corpus", "recogniser", "model"]) -> TagSettings:
         """Settings for a `Tags` with these mappings alone, so that the others enter no id."""
-        return {"inventory": sorted(self.names)} | {name: getattr(self, name) for name in mappings}
+        own = {name: getattr(self, name) for name in mappings}
+        return cast(TagSettings, {"inventory": tuple(sorted(self.names)), **own})
 
     def standardise(self, text: str, writer: Writer = "corpus") -> str:
         """The text with every tag written as `[name]`.

@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
 import torch
 
 from preftts.data.records import Candidate, Prompt
+from preftts.models.lm.teacher_forcing import Example
 from preftts.models.protocols import SpeechLM
-from preftts.training.logprobs import Example
 
 
 class JoinedExamples:
@@ -44,5 +45,5 @@ class JoinedExamples:
             pool = self.recordings if torch.rand(()) < self.others else own
             parts.append(pool[int(torch.randint(len(pool), ()))])
         text = " ".join(self.prompts[part.prompt_id].text for part in parts)
-        codes = [code for part in parts for code in part.codes]
+        codes = np.concatenate([part.codes for part in parts])
         return Example.of(self.model, replace(prompt, text=text), replace(first, codes=codes))

@@ -14,9 +14,9 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from preftts.errors import InputError
-from preftts.files import flush
-from preftts.hashing import seed_for
+from preftts.common.errors import InputError
+from preftts.common.files import flush
+from preftts.common.hashing import seed_for
 from preftts.training.memory import within_budget
 from preftts.training.optimisers import optimisers_for
 from preftts.training.processes import add_up

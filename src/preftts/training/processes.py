@@ -18,8 +18,8 @@ from torch.multiprocessing.spawn import (
     start_processes,
 )
 
-from preftts.devices import resolve_device
-from preftts.errors import InputError
+from preftts.common.devices import resolve_device
+from preftts.common.errors import InputError
 
 Work = Callable[[int, str], None]  # takes the process's number and its device
 

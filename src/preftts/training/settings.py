@@ -1,12 +1,19 @@
 """Settings of the training loop and its losses."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Literal, Self
 
-from preftts.settings import IN_ID_WHEN_SET, require_non_negative, require_positive
+from preftts.common.ranges import require_non_negative, require_positive
+from preftts.common.registry import Registry
 
 Precision = Literal["float32", "bfloat16"]
+
+BATCH_TOKENS = 8192  # a batch with more is taken in parts
+
+OBJECTIVES = Registry(
+    "objective", "preftts.objectives", {"dpo": "preftts.training.objectives.dpo:dpo"}
+)
 
 
 @dataclass(frozen=True)
@@ -19,8 +26,8 @@ class Schedule:
     warmup_steps: int = 0
     decay: Literal["none", "linear"] = "linear"
     weight_decay: float = 0.0
-    epochs: int = field(default=0, metadata=IN_ID_WHEN_SET)
-    optimiser: Literal["adamw", "muon"] = field(default="adamw", metadata=IN_ID_WHEN_SET)
+    epochs: int = 0
+    optimiser: Literal["adamw", "muon"] = "adamw"
 
     def __post_init__(self) -> None:
         require_positive(self, "learning_rate", "batch_size")
@@ -60,12 +67,13 @@ class Lora:
 
 @dataclass(frozen=True)
 class PreferenceLoss:
-    """`dpo_weight * DPO + ce_weight * CE`. The defaults are MPO's, with our beta."""
+    """`dpo_weight * objective + ce_weight * CE`. The defaults are MPO's, with our beta."""
 
     dpo_weight: float = 10.0
     ce_weight: float = 1.0
     beta: float = 0.1
     ce_reduction: Literal["sum", "token_mean"] = "sum"
+    objective: str = "dpo"
 
     def __post_init__(self) -> None:
         require_positive(self, "beta")

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from torch import Tensor
 
+from preftts.models.lm.teacher_forcing import Example
 from preftts.models.protocols import SpeechLM
 from preftts.training.joining import JoinedExamples
-from preftts.training.logprobs import Example, sequence_logprobs
+from preftts.training.logprobs import sequence_logprobs
 from preftts.training.loop import History, Run, fit
 from preftts.training.memory import recompute_activations
 from preftts.training.settings import Schedule

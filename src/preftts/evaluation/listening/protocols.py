@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from preftts.errors import InputError
+from preftts.common.errors import InputError
 from preftts.evaluation.lineup import RECORDINGS, Audio, Item, at_one_rate, pick_items
 
 

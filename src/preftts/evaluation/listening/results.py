@@ -9,7 +9,7 @@ from scipy import stats
 from tabulate import tabulate
 
 from preftts.evaluation.listening.votes import Votes
-from preftts.evaluation.render import markdown_text, p_value
+from preftts.evaluation.tables.render import markdown_text, p_value
 
 POINTS = {"win": 1, "tie": 0, "loss": -1}
 BAR = 20  # characters

@@ -12,7 +12,7 @@ from typing import Any
 from flask import Flask, Response, abort, request, send_file
 from werkzeug.serving import BaseWSGIServer, make_server
 
-from preftts.errors import InputError
+from preftts.common.errors import InputError
 from preftts.evaluation.listening.votes import Votes
 
 MAX_NAME = 100

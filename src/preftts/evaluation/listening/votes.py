@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from preftts.errors import InputError
+from preftts.common.errors import InputError
+from preftts.common.git_ignore import keep_out_of_git
+from preftts.common.hashing import digest
 from preftts.evaluation.listening.protocols import PROTOCOLS, Trial
-from preftts.git_ignore import keep_out_of_git
-from preftts.hashing import digest
 
 VOTES_FOLDER = Path("listening")
 FORMAT = 1

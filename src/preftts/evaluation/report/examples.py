@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from preftts.data import spectra
+from preftts.data.audio import spectra
 from preftts.evaluation.lineup import RECORDINGS, Audio, Item
 from preftts.evaluation.report.differences import Mark, marked
 from preftts.evaluation.report.records import Comparison
-from preftts.evaluation.tables import gain_sign
-from preftts.scoring.pitch import HOP, track_pitch
+from preftts.evaluation.tables.table import gain_sign
+from preftts.scoring.pitch.contours import HOP, track_pitch
 
 ALL_UP_TO = 40  # prompts
 EXTREMES = 4  # of each system, either way

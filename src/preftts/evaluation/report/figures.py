@@ -9,8 +9,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from preftts.evaluation.render import page_scale, title
 from preftts.evaluation.report.records import Comparison
+from preftts.evaluation.tables.render import page_scale, title
 
 CURVES = {
     "loss": "Loss",

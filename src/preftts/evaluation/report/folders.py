@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from preftts.evaluation.table_files import table_files
-from preftts.outputs import OutputFolder
+from preftts.common.outputs import OutputFolder
+from preftts.evaluation.tables.files import table_files
 
 ASSETS, SCRIPT, FIRST_PAGE = "assets", "report.js", "index.html"
 VOTES, SCORES, TABLE = "votes.csv", "scores.jsonl", "table"

@@ -8,13 +8,13 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from preftts.evaluation import render
 from preftts.evaluation.listening.results import Results
 from preftts.evaluation.report import figures
 from preftts.evaluation.report.examples import PLOT_HEIGHT, Sounds, examples, rivals
 from preftts.evaluation.report.folders import ASSETS, FIRST_PAGE, SCRIPT
 from preftts.evaluation.report.records import Comparison
-from preftts.evaluation.tables import Summary, gain_sign
+from preftts.evaluation.tables import render
+from preftts.evaluation.tables.table import Summary, gain_sign
 
 WEB = Path(__file__).parents[1] / "web"
 JUDGES = "Listeners and raters"

@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from preftts.evaluation.lineup import Item
-from preftts.evaluation.papers import PaperTable
-from preftts.evaluation.tables import Summary
+from preftts.evaluation.tables.papers import PaperTable
+from preftts.evaluation.tables.table import Summary
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""The whole loop from Python, without Snakemake or an experiment's folder."""

@@ -1,0 +1,1 @@
+"""Errors, files, hashing, devices and registries."""

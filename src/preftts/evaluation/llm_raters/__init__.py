@@ -1,0 +1,1 @@
+"""Ratings of audio by a language model."""

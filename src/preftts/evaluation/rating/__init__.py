@@ -1,1 +1,0 @@
-"""Ratings of non-verbal speech by a language model that hears audio."""

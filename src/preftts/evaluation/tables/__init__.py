@@ -1,0 +1,1 @@
+"""Estimates with their intervals, and the formats that they are written in."""

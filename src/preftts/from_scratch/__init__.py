@@ -1,0 +1,1 @@
+"""The generated corpus, and the small codec, recogniser and language model that the demo trains."""

@@ -1,0 +1,1 @@
+"""Released speech language models, and the forward pass that all of them share."""

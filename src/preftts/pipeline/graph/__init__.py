@@ -1,0 +1,1 @@
+"""From the settings to the nodes that each target needs."""

@@ -1,0 +1,77 @@
+"""A study's pilot: its first prompts through the real stages, to estimate the full run."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from preftts.pipeline.graph.shards import Shard, shards_of
+from preftts.pipeline.graph.study_graph import Graph, Round
+from preftts.pipeline.stage import Node, PromptsNode, ancestry
+from preftts.pipeline.stages.data.condition import Condition
+from preftts.pipeline.stages.data.select import Select
+from preftts.pipeline.stages.reports.pilot import Pilot
+from preftts.pipeline.stages.speech.sample import Sample
+
+PILOT_PROMPTS = 200
+
+
+def pilot_node(graph: Graph, name: str) -> Pilot:
+    study, shards = graph.study, _first_prompts(graph)
+    table = max((study.tables[name] for name in graph.tables), key=lambda t: len(t.metrics))
+    judged = [graph.judge(s, table.metrics, table.rule, "pilot", graph.start) for s in shards]
+    arms, first = graph.listed_arms, Round(graph.start, study.candidates)
+    scores = {
+        f"{arm}/{origin}": nodes
+        for arm in arms
+        for origin, nodes in graph.pool_scores(arm, shards, first).items()
+    }
+    pool: list[Node] = [node for nodes in scores.values() for node in nodes]
+    pool += [graph.reference(shard, "synthetic", first) for shard in shards]
+    evaluations = (
+        codes
+        for node in graph.tables.values()
+        for row in node.scores.values()
+        for score in row
+        for codes in score.inputs["candidates"]
+    )
+    return Pilot(
+        label=name,
+        prompts=[graph.spoken(shard) for shard in shards],
+        codes=[graph.pool(shard, "synthetic", first) for shard in shards],
+        judged=judged,
+        scores=scores,
+        pool_work=_work_on(shards, pool),
+        evaluation_work=_work_on(shards, judged),
+        # A later round's candidates are taken to cost what the first's do.
+        pooled=_texts(codes for arm in arms for codes in graph.train(arm).codes["synthetic"]),
+        evaluated=_texts(evaluations),
+        trained_on={arm: [shard.prompts for shard in graph.prompts_of(arm)] for arm in arms},
+        metrics=table.metrics,
+        arms={arm: study.arms[arm] for arm in arms},
+        runs=list({graph.train(arm).id: arm for arm in arms}.values()),
+        **graph.start.fields,
+    )
+
+
+def _first_prompts(graph: Graph) -> list[Shard]:
+    shards, wanted = [], PILOT_PROMPTS
+    for shard in shards_of(graph.shards, "preference"):
+        if wanted > 0:
+            first = Select(label=shard.label, prompts=shard.prompts, first=wanted)
+            shards.append(replace(shard, label=f"pilot.{shard.label}", prompts=first))
+            wanted -= len(shard.rows) or wanted
+    return shards
+
+
+def _texts(codes: Iterable[Node]) -> list[PromptsNode]:
+    """What each distinct sampling reads, without the voices, which counting does not need."""
+    sampled = {node.id: node.prompts for node in codes if isinstance(node, Sample)}
+    return [node.prompts if isinstance(node, Condition) else node for node in sampled.values()]
+
+
+def _work_on(shards: list[Shard], roots: Iterable[Node]) -> list[Node]:
+    """The nodes on the way from the shards' prompts to `roots`."""
+    reached: dict[str, Node] = {shard.prompts.id: shard.prompts for shard in shards}
+    for name, node in ancestry(roots).items():
+        if any(parent.id in reached for parent in node.parents):
+            reached[name] = node
+    return list(reached.values())

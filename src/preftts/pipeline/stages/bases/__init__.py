@@ -1,0 +1,1 @@
+"""The fields and steps that several stages share."""

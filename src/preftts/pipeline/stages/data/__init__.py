@@ -1,0 +1,1 @@
+"""From a manifest to the prompts that a model is given."""

@@ -1,0 +1,1 @@
+"""The weights that arms start from, and are measured with."""

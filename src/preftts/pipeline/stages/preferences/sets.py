@@ -1,0 +1,30 @@
+import json
+from collections.abc import Mapping, Sequence
+
+from preftts.data.json_lines import encode_rows
+from preftts.pipeline.job import Job
+from preftts.pipeline.stage import ScoresNode, SetsNode, stage
+from preftts.pipeline.stages.bases.members import scored_groups
+from preftts.pipeline.store.formats import COUNTS, SETS
+from preftts.preference.groups import Origin
+from preftts.preference.rule import PairRule
+from preftts.preference.sets import select
+
+
+@stage("sets", version=None)
+class Sets(SetsNode):
+    """One arm's preference sets, from the scores of all shards."""
+
+    scores: Mapping[Origin, Sequence[ScoresNode]]
+    rule: PairRule
+    min_sets: int
+    candidates: int | None  # the first so many of each prompt's
+    plugin: str | None  # the identity of a strategy that is not ours
+
+    def run(self, job: Job) -> None:
+        groups = scored_groups(self.scores, self.rule, self.candidates)
+        selection = select(groups, self.rule, self.min_sets)
+        print(selection.summary())
+        (job.out / SETS).write_bytes(encode_rows(map(vars, selection.sets)))
+        counts = vars(selection) | {"sets": len(selection.sets)}
+        (job.out / COUNTS).write_text(json.dumps(counts, indent=1))

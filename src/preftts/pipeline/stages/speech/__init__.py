@@ -1,0 +1,1 @@
+"""Between prompts, codes and audio."""

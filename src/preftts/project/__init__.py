@@ -1,0 +1,1 @@
+"""`preftts init` and its templates."""

@@ -1,1 +1,0 @@
-"""Training from scratch of the codec and the reward recogniser."""

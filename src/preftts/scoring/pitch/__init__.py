@@ -1,0 +1,1 @@
+"""Pitch trackers and F0 RMSE."""

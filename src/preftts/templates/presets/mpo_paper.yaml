@@ -1,1 +1,0 @@
-../../../../experiments/mpo_paper/params.yaml

@@ -1,1 +1,0 @@
-../../../../experiments/nv_paper/params.yaml

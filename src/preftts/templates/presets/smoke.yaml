@@ -1,1 +1,0 @@
-../../../../experiments/smoke/params.yaml

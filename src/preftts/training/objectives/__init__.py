@@ -1,0 +1,1 @@
+"""Objectives: each gives a loss for every pair, from log-probabilities alone."""
