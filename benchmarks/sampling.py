@@ -50,7 +50,7 @@ def _compare(
 def sample_codes(
     model: LlamaSpeechLM, prompts: Sequence[Prompt], settings: Sampling
 ) -> list[list[int]]:
-    return [candidate.codes for candidate in sample(model, prompts, settings, seed=0)]
+    return [candidate.stream for candidate in sample(model, prompts, settings, seed=0)]
 
 
 @torch.inference_mode()

@@ -6,17 +6,16 @@ from contextlib import chdir
 from functools import partial
 from pathlib import Path
 
-from preftts.pipeline.stages.sets import sets
-from preftts.preference.records import PairRule
-from pydantic_core import to_jsonable_python
 from race import Result, race
 from ruamel.yaml import YAML
 
 from preftts.data.json_lines import encode_rows
-from preftts.pipeline.config.study import ComputeConfig
 from preftts.pipeline.execution.targets import Targets
 from preftts.pipeline.job import Job
+from preftts.pipeline.stage import Finished
+from preftts.pipeline.stages.preferences.sets import Sets
 from preftts.pipeline.store import formats
+from preftts.preference.rule import PairRule
 
 CANDIDATES, SHARD = 10, 250
 WORDS = [f"{start}{end}" for start in "bdfglmprst" for end in ("an", "ear", "ill", "old", "ust")]
@@ -33,9 +32,10 @@ def _measure(prompts: int) -> Result:
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         YAML().dump(params, Path("params.yaml"))
         _write_manifest(prompts)
-        inputs = {"scores": [_write_scores(start) for start in range(0, prompts, SHARD)]}
-        rule = {"rule": to_jsonable_python(PairRule()), "min_sets": 1, "candidates": None}
-        job = Job(rule, {}, inputs, Path(), Path(), ComputeConfig(), 1)
+        folders = [_write_scores(start).absolute() for start in range(0, prompts, SHARD)]
+        scores = {"synthetic": [Finished(artifact=str(folder)) for folder in folders]}
+        sets = Sets(scores=scores, rule=PairRule(), min_sets=1, candidates=None, plugin=None).run
+        job = Job(Path(), Path())
         laps = race({"first_plan": _plan, "next_plan": _plan, "sets": partial(sets, job)})
     return {
         name: {"seconds": round(lap.seconds, 1), "peak_mb": lap.peak_mb}

@@ -25,7 +25,9 @@ from preftts.data.manifests.reading import read_manifest
 from preftts.data.records import Utterance
 from preftts.pipeline.store import formats
 from preftts.sampling.sampler import sample
-from preftts.scoring.manifests import ScoreOptions, Scores, score_manifest
+from preftts.scoring.manifests import Scores, score_manifest
+from preftts.scoring.metrics.registry import computable
+from preftts.scoring.options import ScoreOptions
 from preftts.scoring.pitch.contours import MEL_CEPSTRUM
 from preftts.scoring.speaker.resemblyzer import Resemblyzer, preprocess_wav
 from preftts.text.error_rates import Counting
@@ -69,17 +71,17 @@ def _column(laps: dict[str, Lap], metric: str) -> np.ndarray:
 @contextmanager
 def _candidates(references: int) -> Iterator[list[Utterance]]:
     """Files of the demo model's candidates, for recordings from the shortest to the longest."""
-    foundation = demo().foundation
-    shard = foundation.shards["preference"][0]
+    starting = demo().starting
+    shard = starting.shards["preference"][0]
     prompts = formats.read_prompts([built(shard.prompts)])
     clips = sorted(formats.read_clips([built(shard.recordings)]), key=lambda c: c.waveform.seconds)
     clips = [clips[place] for place in np.linspace(0, len(clips) - 1, references, dtype=int)]
-    codec = foundation.backends.load_codec(built(foundation.codec), "cpu")
+    codec = starting.backends.load_codec(built(starting.codec), "cpu")
     picked = [prompts[clip.prompt_id] for clip in clips]
     with tempfile.TemporaryDirectory() as folder:
         audio, rows = {clip.prompt_id: clip.waveform for clip in clips}, []
         for candidate in sample(demo_model(), picked, demo().config.candidates, seed=0):
-            audio[candidate.id] = codec.decode(candidate.codes)
+            audio[candidate.id] = codec.render([candidate.codes], [None])[0]
             files = {"audio": candidate.id, "reference_audio": candidate.prompt_id}
             rows.append(prompts[candidate.prompt_id].row | files | {"id": candidate.id})
         for name, waveform in audio.items():
@@ -94,7 +96,8 @@ def _candidates(references: int) -> Iterator[list[Utterance]]:
 def _ours(rows: list[Utterance], metrics: list[str], pitch: str) -> Scores:
     asr = f"whisper:{WHISPER}"
     return score_manifest(
-        rows, ScoreOptions(metrics, Counting(), asr, None, "resemblyzer", [], pitch, "cpu")
+        rows,
+        ScoreOptions(computable(metrics), Counting(), asr, None, "resemblyzer", [], pitch, "cpu"),
     )
 
 

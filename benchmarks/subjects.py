@@ -3,14 +3,13 @@
 from functools import cache
 from pathlib import Path
 
-from preftts.pipeline.nodes import Node
-
 from preftts.data.records import Prompt
 from preftts.from_scratch.corpus.sentences import sentences
 from preftts.from_scratch.llama import LlamaSpeechLM
 from preftts.pipeline.backends import checkpoint_folder
 from preftts.pipeline.execution.on_demand import ensure_built
 from preftts.pipeline.graph.experiment import FIRST_STUDY, Experiment
+from preftts.pipeline.stage import Node
 
 
 @cache

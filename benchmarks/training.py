@@ -18,10 +18,11 @@ from trl import DPOConfig, DPOTrainer
 
 from preftts.data.records import Candidate
 from preftts.from_scratch.llama import LlamaSpeechLM
+from preftts.models.lm.teacher_forcing import Example
 from preftts.sampling.sampler import sample
-from preftts.training.logprobs import Example, frozen_logprobs
+from preftts.training.logprobs import frozen_logprobs
 from preftts.training.loop import Run
-from preftts.training.preference import Member, TrainingSet, train_on_preferences
+from preftts.training.preference import Completion, TrainingSet, train_on_preferences
 from preftts.training.settings import PreferenceLoss, Schedule
 
 CANDIDATES = 10
@@ -111,7 +112,7 @@ def check_agreement(task: Task, laps: Mapping[str, Lap], tolerance: float) -> No
 
 def _ours(task: Task) -> Trained:
     logprobs = frozen_logprobs(task.model, task.pool, CANDIDATES, task.run)
-    members = list(map(Member, task.pool, logprobs, strict=True))
+    members = list(map(Completion, task.pool, logprobs, strict=True))
     stepping = 0.0
     for pairs in task.arms:
         sets = [TrainingSet([members[a]], [members[b]]) for a, b in pairs]

@@ -14,15 +14,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import soundfile
-from preftts.pipeline.catalogue import STAGES
-from preftts.pipeline.stages.corpus import corpus
 from safetensors.numpy import load_file
 from toy import Experiment
 
 from preftts.data.records import Prompt
 from preftts.from_scratch.corpus.sounds import SOUNDS
-from preftts.pipeline.config.study import ComputeConfig
 from preftts.pipeline.job import Job
+from preftts.pipeline.stages import STAGES
+from preftts.pipeline.stages.data.corpus import Corpus
 
 RECORDED = Path(__file__).with_suffix(".json")
 TOLERANCE = 2e-3  # processors round differently
@@ -32,7 +31,7 @@ def measure(experiment):
     with tempfile.TemporaryDirectory() as folder:
         texts = {"a": "The old king.", "b": " ".join(f"[{tag}]" for tag in SOUNDS) + " Today."}
         rows = [Prompt(name, text, "en_US-john-medium").row for name, text in texts.items()]
-        corpus(Job({"seed": 0}, {"rows": rows}, {}, Path(folder), Path(folder), ComputeConfig(), 1))
+        Corpus(rows="", content=rows, seed=0).run(Job(Path(folder), Path(folder)))
         return {
             name: {
                 "version": stage.version,
@@ -48,7 +47,7 @@ def measure(experiment):
 def check(study, experiment):
     measured = measure(experiment)
     stage = unversioned_change(study, measured)
-    assert not stage, f"the output of `{stage}` has changed: raise its version in catalogue.py"
+    assert not stage, f"the output of `{stage}` has changed: raise its version in its @stage"
     for name, recorded in json.loads(RECORDED.read_text())[study].items():
         expected = pytest.approx(recorded["values"], rel=TOLERANCE)
         assert measured.pop(name) == recorded | {"values": expected}, "run stage_outputs.py"
@@ -122,5 +121,5 @@ if __name__ == "__main__":
             toy.run("snakemake --cores 2 all")
             outputs[study_name] = measure(toy)
         if changed := unversioned_change(study_name, outputs[study_name]):
-            sys.exit(f"The output of `{changed}` has changed: raise its version in catalogue.py.")
+            sys.exit(f"The output of `{changed}` has changed: raise its version in its @stage.")
     RECORDED.write_text(json.dumps(outputs, indent=1) + "\n")

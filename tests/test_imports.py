@@ -1,4 +1,6 @@
 import re
+import subprocess
+import sys
 from collections import defaultdict
 from graphlib import TopologicalSorter
 
@@ -14,5 +16,25 @@ def test_imports_point_one_way():
         found = set(re.findall(r"from preftts\.(\w+)", path.read_text("utf-8")))
         imports[package] |= {name for name in found - {package} if (SOURCE / name).is_dir()}
     TopologicalSorter(imports).prepare()  # raises on a cycle
-    assert (imports["text"], imports["data"]) == (set(), {"text"})
-    assert [name for name, used in imports.items() if used & {"pipeline", "cli"}] == ["cli"]
+    assert (imports["text"], imports["data"]) == ({"common"}, {"common", "text"})
+    assert imports["common"] == set()
+    assert {name for name, used in imports.items() if "pipeline" in used} == {
+        "api",
+        "cli",
+        "project",
+    }
+
+
+def test_the_sampler_and_trainer_import_on_a_bare_gpu_image():
+    code = """
+import sys
+for name in "soundfile soxr pydantic pypinyin rapidfuzz librosa snakemake babel".split():
+    sys.modules[name] = None
+import preftts.sampling.sampler, preftts.training.preference, preftts.training.supervised
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_importing_and_asking_for_help_load_no_torch():
+    code = "import sys, preftts, preftts.cli; preftts.score, preftts.metric; assert 'torch' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)

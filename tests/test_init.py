@@ -1,12 +1,14 @@
 import pytest
 import torch
 from builders import preftts
-from toy import Experiment
+from dvc.utils.hydra import apply_overrides
+from ruamel.yaml import YAML
+from toy import ROOT, Experiment
 
 from preftts.common.errors import InputError
 from preftts.common.weights import read_state
 from preftts.pipeline.config.file import load_config
-from preftts.pipeline.templates import PRESETS
+from preftts.project.presets import PRESETS
 from preftts.project.scaffold import create_experiment
 
 
@@ -17,6 +19,35 @@ def test_every_preset_is_valid_with_a_users_manifest(tmp_path, preset):
     config = load_config(tmp_path / "new" / "params.yaml")
     assert str(config.data.manifest) == f"../{manifest.name}"
     assert tables == [name for study in config.all_studies for name in study.tables]
+
+
+@pytest.mark.parametrize(
+    ("ours", "template"),
+    [
+        ("params.yaml", "project/templates/presets/demo.yaml"),
+        *(
+            (f"experiments/{n}/params.yaml", f"project/templates/presets/{n}.yaml")
+            for n in ("smoke", "mpo_paper", "nv_paper")
+        ),
+        *(
+            (f"profiles/{n}/config.yaml", f"workflow/profiles/{n}/config.yaml")
+            for n in ("default", "slurm")
+        ),
+    ],
+)
+def test_the_repositorys_experiments_are_what_init_writes(ours, template):
+    assert (ROOT / ours).read_text() == (ROOT / "src" / "preftts" / template).read_text()
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_dvc_can_set_the_loss_of_every_preset_and_lists_its_tables(tmp_path, preset):
+    tables = create_experiment(tmp_path, preset, None, None, git=False, dvc=True)
+    apply_overrides(
+        tmp_path / "params.yaml", ["arm_defaults.loss.beta=0.2"]
+    )  # as `exp run -S` does
+    assert load_config(tmp_path / "params.yaml").arm_defaults.loss.beta == 0.2
+    listed = YAML().load(tmp_path / "dvc.yaml")["metrics"]
+    assert listed == [f"results/tables/{name}.json" for name in tables]
 
 
 def test_a_repositorys_own_ignore_rules_stay(tmp_path):

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 from builders import read_jsonl, save, vowels, write_jsonl
-from preftts.pipeline.outputs.private_files import keep_private_files_out_of_git
 from systems_on_disk import write_systems
 from toy import Experiment
 from typer.testing import CliRunner
@@ -18,6 +17,7 @@ from preftts.evaluation.listening.protocols import PROTOCOLS, design_trials
 from preftts.evaluation.listening.votes import Votes
 from preftts.evaluation.report.folders import report_folder
 from preftts.evaluation.systems import lineup, read_systems
+from preftts.pipeline.store.migrations import keep_private_files_out_of_git
 
 FILE_COMMANDS = {
     "check": ["check", "lj", "--tags", "tags.yaml"],

@@ -65,5 +65,5 @@ def test_its_version_enters_the_ids_of_what_it_makes(installed, tmp_path, monkey
     changed = {
         (node.stage, node.label) for name, node in make_plan().nodes.items() if name not in before
     }
-    assert {("assess", "sft.test0"), ("sets", "mpo")} < changed
+    assert {("predict_mos", "sft.test0"), ("sets", "mpo")} < changed
     assert not {("sets", "combined"), ("sample", "pool.preference0")} & changed

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 from builders import BIN, save, vowels, write_jsonl
-from preftts.pipeline.catalogue import STAGES
 from ruamel.yaml import YAML
 
 from preftts.data.audio import Waveform, read_audio
 from preftts.from_scratch.corpus.sounds import Throat, make_sound
 from preftts.pipeline.execution import plan
 from preftts.pipeline.graph import experiment as planning
+from preftts.pipeline.stages import STAGES
 
 ROOT = Path(__file__).parents[1]
 PROJECT_FILES = (
@@ -58,8 +58,7 @@ def make_plan():
 
 
 def _copy_project(folder):
-    for name in ("workflow", "profiles"):
-        shutil.copytree(ROOT / name, folder / name)
+    shutil.copytree(ROOT / "profiles", folder / "profiles")
     (folder / ".dvc").mkdir()
     for name in PROJECT_FILES:
         shutil.copy(ROOT / name, folder / name)

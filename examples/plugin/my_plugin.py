@@ -34,7 +34,7 @@ def best_against_rest(
 
 
 def load_house_model(source: str, options: Mapping[str, Any], device: str) -> object:
-    from preftts.models.lm.causal import load
+    from preftts.models.causal import load
 
     prompt = {"template": "Say: {text}\n", "code_token": "<|s_{}|>", "end_token": "<|eot_id|>"}
     return load(source, {**prompt, **options}, device)

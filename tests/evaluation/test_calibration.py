@@ -39,7 +39,7 @@ def test_two_seeds_of_one_model_differ_no_more_often_than_chance():
     def scores(seed):
         return pd.DataFrame(
             {"prompt_id": c.prompt_id, "broken": None}
-            | {"cer": align(list(map(str, c.codes)), [c.prompt_id, "1", "2"]).rate}
+            | {"cer": align(list(map(str, c.stream)), [c.prompt_id, "1", "2"]).rate}
             for c in sample(model, prompts, settings, seed)
         )
 

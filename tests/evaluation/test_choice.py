@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from preftts.evaluation.tables.choice import choose_checkpoint
-from preftts.evaluation.tables.table import build_table
+from preftts.evaluation.tables.table import build_table, gain_sign
 
 NOISE = [0.05, -0.05] * 10
 
@@ -17,7 +17,9 @@ def chosen(goals, **rows):
         for name, (cer, sim, broken) in ({"start": (0.2, 0.8, 0)} | rows).items()
     }
     return choose_checkpoint(
-        build_table(scores, ["cer", "sim", "broken"]), goals, ["cer", "broken"]
+        build_table(scores, ["cer", "sim", "broken"]),
+        {goal: gain_sign(goal) for goal in goals},
+        ["cer", "broken"],
     )
 
 

@@ -4,10 +4,10 @@ import torch
 from preftts.data.records import Candidate, Prompt
 from preftts.from_scratch.llama import LlamaSpeechLM
 from preftts.from_scratch.shapes import LlamaShape
+from preftts.models.lm.teacher_forcing import Example, target_logits
 from preftts.sampling.sampler import sample
 from preftts.sampling.settings import Sampling
 from preftts.training.joining import JoinedExamples
-from preftts.training.logprobs import Example, target_logits
 from preftts.training.loop import Run
 from preftts.training.settings import Schedule
 from preftts.training.supervised import train_supervised
@@ -65,7 +65,7 @@ def test_joined_words_teach_sentences_that_were_never_recorded(model, tmp_path, 
     texts = ["two", "one two", "six one", "two six one"]
     prompts = [Prompt(text, text, "ann") for text in texts]
     spoken = sample(LlamaSpeechLM.load(tmp_path), prompts, Sampling(1, 0, max_tokens=30), 0)
-    assert [c.codes for c in spoken] == [
+    assert [c.stream for c in spoken] == [
         [code for word in text.split() for code in WORDS[word]] for text in texts
     ]
 

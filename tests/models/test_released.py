@@ -11,12 +11,15 @@ from builders import vowels
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from preftts.common.errors import InputError
+from preftts.data.codes import frames_of
 from preftts.data.records import Candidate, Prompt, Voice
+from preftts.models.codecs.codec import ClipByClip
+from preftts.models.lm.teacher_forcing import Example, target_logits
 from preftts.models.registry import CODECS, MODELS
 from preftts.sampling.decoder import Decoder
 from preftts.sampling.sampler import sample
 from preftts.sampling.settings import Sampling
-from preftts.training.logprobs import Example, sequence_logprobs, target_logits
+from preftts.training.logprobs import sequence_logprobs
 
 VOICED = Prompt("p", "Hi [laughter]", voice=Voice("Yes.", [5, 0]))
 
@@ -94,7 +97,7 @@ def test_neutts_is_given_phonemes(folders):
         "<|begin_of_text|>user: Convert the text to speech:<|TEXT_PROMPT_START|>jˈɛs. hˈaɪ "
         "[laughter]<|TEXT_PROMPT_END|>\nassistant:<|SPEECH_GENERATION_START|><|speech_5|><|speech_0|>"
     )
-    assert min(len(c.codes) for c in sample(model, [VOICED], Sampling(4, max_tokens=60), 0)) >= 50
+    assert min(len(c.stream) for c in sample(model, [VOICED], Sampling(4, max_tokens=60), 0)) >= 50
 
 
 def test_any_template_fits_and_text_in_it_stays_text(folders):
@@ -155,7 +158,7 @@ def test_cosyvoice_speaks_between_2_and_20_codes_for_a_token(folders, bias, rati
     model.decoder.bias.data[6561:] = torch.tensor([-99, bias, -99])
     prompts = [Prompt(text, text, voice=VOICED.voice) for text in ("a", "abc")]
     candidates = sample(model, prompts, Sampling(top_k=25, top_p=0.8, repetition_window=10), 0)
-    assert [(len(c.codes), c.truncated) for c in candidates] == [
+    assert [(len(c.stream), c.truncated) for c in candidates] == [
         (n * ratio, truncated) for n in (1, 3)
     ]
     assert (6561 in Example.of(model, prompts[0], candidates[0]).targets) != truncated
@@ -217,7 +220,8 @@ def test_codecs_take_any_number_of_codes_and_never_a_stop_token(
         audio = codec.decode(codes[:count], voice)
         assert (audio.rate, len(audio.samples)) == (rate, count * rate // per_second)
     stopped, plain = (
-        codec.decode(c, voice).samples for c in ([1, 2, codec.code_count + 1], [1, 2])
+        ClipByClip(codec).render([frames_of(c)], [voice])[0].samples
+        for c in ([1, 2, codec.code_count + 1], [1, 2])
     )
     assert np.array_equal(stopped, plain)
 

@@ -3,8 +3,9 @@ from contextlib import ExitStack
 
 import pytest
 
-from preftts.pipeline.config.study import ComputeConfig
+from preftts.pipeline.config.sections import ComputeConfig
 from preftts.pipeline.execution.gpus import GpuPool, demand, whole_gpus
+from preftts.pipeline.stages import STAGES
 
 
 @pytest.mark.parametrize(
@@ -21,12 +22,14 @@ from preftts.pipeline.execution.gpus import GpuPool, demand, whole_gpus
     ],
 )
 def test_demands(stage, settings, percent):
-    assert demand(stage, ComputeConfig(**settings))["gpu_percent"] == percent
+    assert demand(STAGES[stage], ComputeConfig(**settings))["gpu_percent"] == percent
 
 
 def test_a_cluster_is_asked_for_whole_gpus():
     compute = ComputeConfig(training_processes=4)
-    shares = [demand(stage, compute)["gpu_percent"] for stage in ("score", "decode", "train")]
+    shares = [
+        demand(STAGES[stage], compute)["gpu_percent"] for stage in ("score", "decode", "train")
+    ]
     assert list(map(whole_gpus, shares)) == [0, 1, 4]
 
 

@@ -4,12 +4,12 @@ import json
 
 import pytest
 from builders import read_jsonl, write_jsonl
-from preftts.pipeline.nodes import ancestry
 from toy import Experiment, make_plan
 
 from preftts.common.errors import InputError
 from preftts.pipeline.execution.plan import make_plan as plan_for
 from preftts.pipeline.graph import experiment as planning
+from preftts.pipeline.stage import ancestry
 from preftts.pipeline.store.artifacts import contents, describe_files
 from preftts.pipeline.store.lineage import Lineage
 

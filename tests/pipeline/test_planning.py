@@ -5,13 +5,14 @@ import sys
 
 import pytest
 from builders import read_jsonl, write_jsonl
-from preftts.pipeline.nodes import ancestry
-from toy import ROOT, Experiment, make_plan
+from toy import CHEAP, ROOT, Experiment, make_plan
 
 from preftts.common.errors import InputError
-from preftts.pipeline import catalogue
+from preftts.pipeline import code_digest
 from preftts.pipeline.config.file import load_config
 from preftts.pipeline.execution.targets import Targets
+from preftts.pipeline.stage import ancestry
+from preftts.pipeline.stages import STAGES
 
 
 @pytest.fixture
@@ -39,7 +40,7 @@ def test_shipped_settings_are_valid(path):
     [
         ("sede", 1, "sede: unknown key"),
         ("arms.mpo.loss.betta", 1, "arms.mpo.loss.betta: unknown key"),
-        ("arm_defaults.pairs.margins.simm", 1, "arm_defaults.pairs.margins.simm: unknown key"),
+        ("arm_defaults.pairs.margins.simm", 1, "arm_defaults.pairs: margins.simm: unknown key"),
         ("candidates.top_p", 1.5, "candidates: top_p must be at most 1"),
         (
             "candidates.temperature",
@@ -59,6 +60,12 @@ def test_shipped_settings_are_valid(path):
         ("arms.mpo.candidates", 5, "more than candidates.candidates"),
         ("arms.$(id)", {}, "should match pattern"),
         ("tables.table2.sweeps", {"beta": {"mpo": 1, "mop": 2}}, "sweeps take the table's arms"),
+        ("arms.mpo.loss.objective", "dop", "unknown objective 'dop'"),
+        ("arms.mpo.pairs.metrics", ["rate"], "rate has no better side"),
+        ("arms.mpo.pairs.metrics", ["mos:higher"], "names a field, which cannot be computed"),
+        ("tables.table2.metrics", ["gone.py:brisk"], "needs gone.py, which does not exist"),
+        ("tables.train", {"arms": ["sft"], "metrics": ["cer"]}, "the name of another target"),
+        ("compute.jobs_per_gpu", {"assess": 2}, "jobs_per_gpu takes the stages"),
         ("scoring.judge", "wisper:x", "unknown recogniser"),
     ],
 )
@@ -77,6 +84,31 @@ def test_names_and_compute_settings_enter_no_id_but_the_tables(experiment):
     experiment.set("arms.renamed", {"loss": {"beta": 0.1, "dpo_weight": 10}})
     experiment.set("tables.table2.arms", ["sft", "renamed"])
     assert new_stages(before) == {"table"}
+
+
+@pytest.mark.parametrize(
+    ("metric", "measured"),
+    [
+        ("cer", {"transcribe"}),
+        ("sim", {"embed"}),
+        ("f0_rmse", {"pitch"}),
+        ("dnsmos", {"predict_mos"}),
+    ],
+)
+def test_an_arm_pays_only_for_what_its_metrics_need(experiment, metric, measured):
+    experiment.set("arms.mpo.pairs", {"strategy": "single", "metrics": [metric]})
+    run = make_plan().experiment.graph("main").train("mpo")
+    stages = {node.stage for node in ancestry([run]).values()}
+    assert stages & {"transcribe", "embed", "pitch", "predict_mos"} == measured
+
+
+def test_planning_loads_no_torch(experiment):
+    code = """
+import sys
+from preftts.pipeline.execution.targets import Targets
+assert Targets({}).markers("all", []) and "torch" not in sys.modules
+"""
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
 def test_a_local_recogniser_enters_ids_by_its_contents(experiment, tmp_path):
@@ -144,7 +176,7 @@ def test_prompt_audio_replaces_the_recording_for_similarity_alone(experiment, tm
     before, manifest = make_plan(), tmp_path / "data" / "manifest.jsonl"
     *rows, last = read_jsonl(manifest)
     write_jsonl(manifest, [*rows, last | {"prompt_audio": "21.wav"}])
-    assert new_stages(before) == {"ingest", "embed", "profile", "score", "table"}
+    assert new_stages(before) == {"ingest", "embed", "profile", "find_faults", "score", "table"}
 
 
 def test_a_mistyped_manifest_is_not_covered_by_the_lock(experiment):
@@ -167,25 +199,30 @@ def test_an_artifact_of_a_later_format_is_refused(experiment):
     [
         ("preference/strategies.py", "# Ties go", "# Draws go", set()),
         ("preference/strategies.py", '"""Combined ranking.', '"""Rank sums.', set()),
-        ("preference/strategies.py", "1e-9", "1e-8", {"sets", "forecast"}),
-        ("text/readings/forms.py", "= 15", "= 14", {"score", "table", "choose", "forecast"}),
-        ("evaluation/statistics.py", "9_999", "999", {"table", "choose", "forecast"}),
+        ("preference/strategies.py", "1e-9", "1e-8", {"sets", "pilot"}),
+        ("text/readings/forms.py", "= 15", "= 14", CHEAP),
+        ("evaluation/tables/statistics.py", "9_999", "999", {"table", "choose", "pilot"}),
+        ("pipeline/stages/bases/measured.py", '"empty"', '"void"', {"score"}),
         ("sampling/sampler.py", '"sampling"', '"drawing"', set()),
         ("cli/manifests.py", "Default: standard output", "Default: the screen", set()),
     ],
 )
 def test_which_source_edits_change_a_stage(tmp_path, monkeypatch, module, old, new, changed):
+    def forget():
+        code_digest._syntax.cache_clear()
+        code_digest.code_digest.cache_clear()
+
     def codes():
-        catalogue._syntax.cache_clear()
-        return {(name, stage.code) for name, stage in catalogue.STAGES.items()}
+        forget()
+        return {(name, stage.code()) for name, stage in STAGES.items()}
 
     before = codes()
     path = shutil.copytree(ROOT / "src" / "preftts", tmp_path / "preftts") / module
     assert old in path.read_text()
     path.write_text(path.read_text().replace(old, new))
-    monkeypatch.setattr(catalogue, "SOURCE_ROOT", tmp_path)
+    monkeypatch.setattr(code_digest, "SOURCE_ROOT", tmp_path)
     assert {name for name, _ in codes() - before} == changed
-    catalogue._syntax.cache_clear()
+    forget()
 
 
 def test_preloading_never_starts_cuda_which_would_break_forked_jobs():

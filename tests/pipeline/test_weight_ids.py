@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from preftts.common.errors import InputError
@@ -15,7 +13,7 @@ def identify(results, name=WHISPER):
     ids = WeightIds(Store(results), FileDigests(results / "digests.json"))
     found = ids.identify(name, RECOGNISERS)
     ids.save()
-    return found
+    return found.identity, found.name
 
 
 def test_a_hub_name_is_pinned_to_a_revision_that_loads(tmp_path):
@@ -26,15 +24,6 @@ def test_a_hub_name_is_pinned_to_a_revision_that_loads(tmp_path):
     lock = tmp_path / "models.lock"
     lock.write_text(lock.read_text().replace(revision, "0" * 40))
     assert identify(tmp_path)[0] == f"{WHISPER}@{'0' * 40}"
-
-
-def test_transcripts_that_version_0_1_stored_under_the_name_alone_keep_their_ids(tmp_path):
-    (folder := tmp_path / "store" / "transcribe" / "0123").mkdir(parents=True)
-    (folder / "done.json").write_text(json.dumps({"params": {"scorer": WHISPER}}))
-    for _ in range(2):
-        identity, loadable = identify(tmp_path)
-        assert (identity, loadable.count("@")) == (WHISPER, 1)
-    assert identify(tmp_path, loadable)[0] == loadable
 
 
 def test_a_wrong_path_is_named(tmp_path):

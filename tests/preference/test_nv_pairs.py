@@ -1,7 +1,8 @@
 import pytest
-from preftts.preference.records import PairRule
-from preftts.preference.scores_file import parse_scored
 
+from preftts.preference.groups import Group
+from preftts.preference.rule import PairRule
+from preftts.preference.scored_rows import parse_member
 from preftts.preference.strategies import Dropped, build_set
 
 ORIGINS = {"gt": "recording", "plain": "untagged"}
@@ -15,7 +16,7 @@ def pair(rates, broken=(), metric="nv_cer", quality=None, **options):
         for name, rate in rates.items()
     ]
     found, reverse = (
-        build_set([parse_scored(r, rule) for r in o], rule) for o in (rows, rows[::-1])
+        build_set(Group("p", [parse_member(r, rule) for r in o]), rule) for o in (rows, rows[::-1])
     )
     assert found == reverse
     return found if isinstance(found, Dropped) else (*found.chosen, *found.rejected)
@@ -55,7 +56,7 @@ def test_a_broken_candidate_is_never_preferred():
 
 def test_the_composite_takes_a_tenth_off_for_each_point_of_quality():
     rule = PairRule("single", ("composite",), quality="utmos")
-    scored = parse_scored({"id": "a", "prompt_id": "p", "nv_cer": 0.25, "utmos": 3.0}, rule)
+    scored = parse_member({"id": "a", "prompt_id": "p", "nv_cer": 0.25, "utmos": 3.0}, rule)
     assert scored.scores["composite"] == pytest.approx(0.25 - 0.4 * (3 - 1) / 4)
     rates = {"a": 0.1, "b": 0.15}
     assert pair(rates, metric="composite", quality={"a": 2.0, "b": 2.6}) == ("b", "a")
@@ -68,5 +69,9 @@ def test_a_pinyin_gate_lets_homophones_through():
         {"id": "b", "prompt_id": "p", "cer": 0.5, "pinyin_cer": 0.5},
     ]
     strict, lenient = (PairRule("mpo", ("cer",), gate_metric=m) for m in ("cer", "pinyin_cer"))
-    assert build_set([parse_scored(row, strict) for row in rows], strict) == Dropped.GATE
-    assert build_set([parse_scored(row, lenient) for row in rows], lenient).chosen == ["a"]
+    assert (
+        build_set(Group("p", [parse_member(row, strict) for row in rows]), strict) == Dropped.GATE
+    )
+    assert build_set(Group("p", [parse_member(row, lenient) for row in rows]), lenient).chosen == [
+        "a"
+    ]

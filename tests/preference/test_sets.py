@@ -1,13 +1,15 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from preftts.preference.records import FAULTS, MPO_AXES, Margins, PairRule, Scored
-from preftts.preference.scores_file import parse_scored
 
 import preftts
 from preftts.common.errors import InputError
-from preftts.preference.sets import select
+from preftts.preference import sets
+from preftts.preference.groups import Group, Member, grouped
+from preftts.preference.rule import MPO_AXES, PairRule
+from preftts.preference.scored_rows import parse_member
 from preftts.preference.strategies import Dropped, build_set
+from preftts.scoring.faults.names import FAULTS
 
 MPO, COMBINED = PairRule(), PairRule("combined")
 
@@ -15,7 +17,7 @@ MPO, COMBINED = PairRule(), PairRule("combined")
 def group(broken="", prompt="p", **scores):
     """Candidates given as name=(cer, sim, f0_rmse)."""
     return [
-        Scored(
+        Member(
             name,
             prompt,
             dict(zip(MPO_AXES, values, strict=True)),
@@ -25,8 +27,12 @@ def group(broken="", prompt="p", **scores):
     ]
 
 
+def select(members, *arguments, **options):
+    return sets.select(grouped(members), *arguments, **options)
+
+
 def sides(candidates, rule=MPO):
-    found = build_set(candidates, rule)
+    found = build_set(Group("p", candidates), rule)
     return found if isinstance(found, Dropped) else ("".join(found.chosen), "".join(found.rejected))
 
 
@@ -103,7 +109,7 @@ def test_mpo_rejects_a_broken_candidate_beside_the_worst_by_score():
 )
 def test_a_rule_says_which_faults_count(fields, counted, expected):
     rule = PairRule("single", ("cer",), faults=counted)
-    assert parse_scored({"id": "a", "prompt_id": "p", "cer": 0} | fields, rule).broken == expected
+    assert parse_member({"id": "a", "prompt_id": "p", "cer": 0} | fields, rule).broken == expected
 
 
 def test_every_prompt_is_accounted_for():
@@ -130,15 +136,20 @@ def test_an_account_of_cut_candidates_points_to_the_cap():
 
 levels = st.sampled_from([0, 0.05, 0.1, 0.3])
 rules = st.sampled_from(
-    [MPO, COMBINED, PairRule(gate=0.05, margins=Margins(0, 0, 0)), PairRule("single", ("cer",))]
+    [
+        MPO,
+        COMBINED,
+        PairRule(gate=0.05, margins=dict.fromkeys(MPO_AXES, 0)),
+        PairRule("single", ("cer",)),
+    ]
 )
 
 
 @given(st.lists(st.tuples(levels, levels, levels), min_size=1, max_size=8), rules, st.data())
 def test_sets_are_disjoint_gated_and_blind_to_row_order(scores, rule, data):
     candidates = group("c", **dict(zip("abcdefgh", scores, strict=False)))
-    found = build_set(candidates, rule)
-    assert build_set(data.draw(st.permutations(candidates)), rule) == found
+    found = build_set(Group("p", candidates), rule)
+    assert build_set(Group("p", data.draw(st.permutations(candidates))), rule) == found
     if not isinstance(found, Dropped):
         assert not set(found.chosen) & {*found.rejected, "c"}
         assert "c" in found.rejected or len(scores) < 3
@@ -162,10 +173,10 @@ def test_a_name_that_the_recogniser_never_gets_drops_its_prompt_and_says_so():
 def test_pareto_pairs_by_hand():
     def pair(**points):
         scored = [
-            Scored(name, "p", dict(zip(("cer", "sim"), point, strict=True)))
+            Member(name, "p", dict(zip(("cer", "sim"), point, strict=True)))
             for name, point in points.items()
         ]
-        found = build_set(scored, PairRule("pareto", ("cer", "sim")))
+        found = build_set(Group("p", scored), PairRule("pareto", ("cer", "sim")))
         return found if isinstance(found, Dropped) else (*found.chosen, *found.rejected)
 
     # `b` has the highest CER, but wins on similarity; `d` stands a front behind `c`.

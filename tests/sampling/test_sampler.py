@@ -46,8 +46,8 @@ def test_greedy_output_matches_generate(architecture, device):
         expected = model.module.generate(ids, do_sample=False, max_new_tokens=25)[0, ids.shape[1] :]
         for candidate in copies:
             end = [] if candidate.truncated else [model.end_class]
-            assert candidate.codes + end == expected.tolist()
-    assert len({len(candidate.codes) for candidate in candidates}) > 2
+            assert candidate.stream + end == expected.tolist()
+    assert len({len(candidate.stream) for candidate in candidates}) > 2
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
@@ -70,7 +70,7 @@ def test_a_candidate_depends_on_its_seed_but_not_on_its_batch(window):
     model, settings = PlainLM(), Sampling(3, 0.9, 10, 0.9, 20, repetition_window=window)
     together = sample(model, PROMPTS, settings, seed=1)
     assert sample(model, PROMPTS[4:7], settings, seed=1, batch_size=1) == together[12:21]
-    assert len({tuple(candidate.codes) for candidate in together}) > 40
+    assert len({tuple(candidate.stream) for candidate in together}) > 40
     assert sample(model, PROMPTS, settings, seed=2) != together
 
 
@@ -79,7 +79,7 @@ def test_models_that_never_or_always_stop(bias, length, truncated):
     model = PlainLM()
     model.module.lm_head.bias = torch.nn.Parameter(torch.tensor([0.0] * 23 + [bias]))
     candidates = sample(model, PROMPTS, Sampling(max_tokens=7), 0)
-    assert {(len(c.codes), c.truncated) for c in candidates} == {(length, truncated)}
+    assert {(len(c.stream), c.truncated) for c in candidates} == {(length, truncated)}
 
 
 @pytest.mark.parametrize("temperature", [0.5, 1.3])
@@ -128,7 +128,7 @@ def test_the_window_holds_the_last_generated_tokens():
     model = PlainLM()
     model.module.lm_head.bias = torch.nn.Parameter(torch.tensor([99.0] + [0] * 22 + [-99]))
     for candidate in sample(model, PROMPTS, Sampling(max_tokens=9, repetition_window=3), 0):
-        assert [step for step, code in enumerate(candidate.codes) if code == 0] == [0, 4, 8]
+        assert [step for step, code in enumerate(candidate.stream) if code == 0] == [0, 4, 8]
 
 
 def test_other_architectures_are_refused():
@@ -140,7 +140,7 @@ def test_two_seeds_of_one_checkpoint_are_seldom_called_different():
     model, prompts = PlainLM(), [Prompt(str(n), str(n % 23)) for n in range(60)]
     lengths = [
         np.array(
-            [len(c.codes) for c in sample(model, prompts, Sampling(max_tokens=12), seed)], float
+            [len(c.stream) for c in sample(model, prompts, Sampling(max_tokens=12), seed)], float
         )
         for seed in range(40)
     ]

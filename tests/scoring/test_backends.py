@@ -14,8 +14,7 @@ from safetensors.torch import load_file, save_file
 from preftts.common.errors import InputError
 from preftts.data.audio import Waveform
 from preftts.from_scratch.corpus.piper import speak
-from preftts.scoring import measuring as metrics
-from preftts.scoring import registry
+from preftts.scoring import measuring, registry
 
 RELEASED = [
     "whisper:openai/whisper-tiny",
@@ -49,12 +48,12 @@ def scorer(name):
     kind = name.partition(":")[0]
     if kind in registry.RECOGNISERS:
         recogniser = registry.load_recogniser(name, "cpu")
-        return lambda clips: metrics.transcribe(recogniser, clips, ["en"] * len(clips))
+        return lambda clips: measuring.transcribe(recogniser, clips, ["en"] * len(clips))
     if kind in registry.SPEAKER_ENCODERS:
         encoder = registry.load_speaker_encoder(name, "cpu")
-        return lambda clips: [v is not None and v.tolist() for v in metrics.embed(encoder, clips)]
+        return lambda clips: [v is not None and v.tolist() for v in measuring.embed(encoder, clips)]
     quality = registry.load_quality_scorer(name, "cpu")
-    return lambda clips: [metrics.assess(quality, clip) for clip in clips]
+    return lambda clips: [measuring.predict_mos([quality], clip) for clip in clips]
 
 
 @pytest.mark.parametrize("kind", [*tiny_scorers.BUILDERS, *RELEASED])

@@ -4,7 +4,7 @@ from speechmos import dnsmos as original
 
 from preftts.common.errors import InputError
 from preftts.data.audio import Waveform, read_audio
-from preftts.scoring import measuring as metrics
+from preftts.scoring import measuring
 from preftts.scoring.registry import load_quality_scorer
 
 
@@ -19,7 +19,7 @@ def test_scores_are_those_of_microsofts_package(speech, scorer, samples):
     recording = read_audio(speech / "ljspeech" / "wavs" / "LJ001-0001.wav").at_rate(16_000)
     clip = Waveform(recording.samples[:samples], 16_000)
     theirs = original.run(clip.samples, 16_000)
-    assert metrics.assess(scorer, clip) == pytest.approx(
+    assert measuring.predict_mos([scorer], clip) == pytest.approx(
         {
             "dnsmos": theirs["ovrl_mos"],
             "dnsmos_sig": theirs["sig_mos"],
@@ -31,7 +31,7 @@ def test_scores_are_those_of_microsofts_package(speech, scorer, samples):
 
 @pytest.mark.parametrize("seconds", [0, 1])
 def test_silence_is_the_worst_quality(scorer, seconds):
-    assert set(metrics.assess(scorer, silence(seconds)).values()) == {1}
+    assert set(measuring.predict_mos([scorer], silence(seconds)).values()) == {1}
 
 
 def test_other_weights_are_refused(tmp_path):

@@ -8,13 +8,13 @@ import spoiling
 from builders import RATE, preftts, read_jsonl, silence, vowels, write_jsonl
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from preftts.scoring.faults.guards import guard_values
 from spoiling import HARMLESS, SPOILERS, appended, at_tempo, inserted, joined, noise, zeros
 
 from preftts.data.audio import Waveform, read_audio
 from preftts.from_scratch.corpus.sounds import SOUNDS, Throat, make_sound
 from preftts.scoring.faults.activity import Activity
 from preftts.scoring.faults.detectors import Reading, find_faults
+from preftts.scoring.faults.inspection import guard_values
 from preftts.scoring.faults.profiles import Profile, measure_profile
 from preftts.scoring.faults.script import read_script
 

@@ -12,10 +12,13 @@ from preftts.data.audio import Waveform, read_audio
 from preftts.data.audio.spectra import mel_power
 from preftts.data.records import Prompt
 from preftts.models.layers import has_bfloat16
-from preftts.scoring import measuring as metrics
+from preftts.scoring import measuring
+from preftts.scoring.clip import Clip
+from preftts.scoring.metrics.registry import computable
 from preftts.scoring.pitch.contours import HOP, Contour, f0_rmse, track_pitch
 from preftts.scoring.precision import lower_precision
-from preftts.scoring.registry import METRICS, load_recogniser, load_speaker_encoder
+from preftts.scoring.registry import load_recogniser, load_speaker_encoder
+from preftts.scoring.scorer import score_clip
 from preftts.text.error_rates import Counting
 
 WAV2VEC, WHISPER = "ctc:facebook/wav2vec2-base-960h", "whisper:openai/whisper-tiny"
@@ -89,7 +92,7 @@ def test_recognisers_hear_real_speech_whatever_the_batch(name, recordings):
     recogniser = load_recogniser(name, "cpu")
     (short, text), (long, _) = recordings[1], recordings[3]
     click = Waveform(np.full(3, 0.5, np.float32), RATE)
-    batch = metrics.transcribe(recogniser, [long, silence(1), short, click], ["en"] * 4)
+    batch = measuring.transcribe(recogniser, [long, silence(1), short, click], ["en"] * 4)
     assert batch[1:3] == ["", *recogniser.transcribe([short], ["en"])]
     assert preftts.cer(text, batch[2]) < 0.15
 
@@ -129,19 +132,18 @@ def test_a_checkpoint_without_its_head_is_refused(tmp_path):
 
 
 def scores_of(encoder, clip, reference, tracker="dio", truncated=False):
-    ours, theirs = (
-        metrics.Analysis("", metrics.embed(encoder, [w])[0], track_pitch(w, tracker, RATE))
-        for w in (clip, reference)
-    )
-    fields = metrics.score(
+    measured = Clip(
         Prompt("p", "ai"),
-        ours,
-        theirs,
-        METRICS,
+        {},
         Counting(),
-        empty=not len(clip.samples),
-        truncated=truncated,
+        ["embedding", "contour"],
+        failure="empty" if not len(clip.samples) else "truncated" if truncated else None,
+        embedding=measuring.embed(encoder, [clip])[0],
+        voice_embedding=measuring.embed(encoder, [reference])[0],
+        contour=track_pitch(clip, tracker, RATE),
+        reference_contour=track_pitch(reference, tracker, RATE),
     )
+    fields = score_clip(measured, computable(["sim", "f0_rmse"]), "the clip")
     return fields["sim"], fields["f0_rmse"], fields["broken"]
 
 

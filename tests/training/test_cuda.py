@@ -7,13 +7,14 @@ from builders import PlainLM
 from preftts.data.records import Candidate, Prompt
 from preftts.from_scratch.llama import LlamaSpeechLM
 from preftts.from_scratch.shapes import LlamaShape
+from preftts.models.lm.teacher_forcing import Example
 from preftts.sampling.sampler import sample
 from preftts.sampling.settings import Sampling
-from preftts.training.logprobs import Example, frozen_logprobs
+from preftts.training.logprobs import frozen_logprobs
 from preftts.training.loop import Run
 from preftts.training.lora import Adapter
 from preftts.training.memory import cast_weights
-from preftts.training.preference import Member, TrainingSet, train_on_preferences
+from preftts.training.preference import Completion, TrainingSet, train_on_preferences
 from preftts.training.settings import Lora, PreferenceLoss, Schedule
 from preftts.training.supervised import train_supervised
 
@@ -50,7 +51,7 @@ def examples(model):
 
 def preferences(model, run, schedule=SCHEDULE, after_step=lambda step: None):
     pool = examples(model)
-    members = list(map(Member, pool, frozen_logprobs(model, pool, 8, run), strict=True))
+    members = list(map(Completion, pool, frozen_logprobs(model, pool, 8, run), strict=True))
     sets = [TrainingSet(members[::2], members[1::2])]
     history = train_on_preferences(model, sets, PreferenceLoss(), schedule, run, after_step)
     return [row["loss"] for row in history]
@@ -70,7 +71,7 @@ def test_sampling_in_bfloat16_mostly_draws_the_same_first_codes(on):
     cast_weights(model := on("cuda"), "bfloat16")
     settings = Sampling(20, max_tokens=6)
     rounded, exact = (sample(each, PROMPTS, settings, 0) for each in (model, on("cpu")))
-    same = [a.codes[:1] == b.codes[:1] for a, b in zip(rounded, exact, strict=True)]
+    same = [a.stream[:1] == b.stream[:1] for a, b in zip(rounded, exact, strict=True)]
     assert sum(same) > 0.7 * len(same)
 
 

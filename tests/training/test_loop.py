@@ -6,9 +6,10 @@ import torch
 from builders import PlainLM
 
 from preftts.common.errors import InputError
-from preftts.training.logprobs import Example, frozen_logprobs
+from preftts.models.lm.teacher_forcing import Example
+from preftts.training.logprobs import frozen_logprobs
 from preftts.training.loop import Run, batch_indices, fit
-from preftts.training.preference import Member, TrainingSet, draw, train_on_preferences
+from preftts.training.preference import Completion, TrainingSet, draw, train_on_preferences
 from preftts.training.settings import PreferenceLoss, Schedule
 from preftts.training.supervised import train_supervised
 
@@ -17,7 +18,7 @@ EXAMPLES = [Example(torch.tensor([1, 2]), torch.tensor([n, n + 1, 23])) for n in
 
 def members(model):
     logprobs = frozen_logprobs(model, EXAMPLES, 8, Run())
-    return [Member(*member) for member in zip(EXAMPLES, logprobs, strict=True)]
+    return [Completion(*member) for member in zip(EXAMPLES, logprobs, strict=True)]
 
 
 def train(model, run, after_step=lambda step: None):

@@ -4,11 +4,15 @@ import math
 import pytest
 import torch
 from builders import PlainLM
-from preftts.training.losses import PairLogprobs, preference_loss
 
+from preftts.common.errors import InputError
+from preftts.data.codes import frames_of
 from preftts.data.records import Candidate, Prompt
-from preftts.training.logprobs import Example, frozen_logprobs, sequence_logprobs
+from preftts.models.lm.teacher_forcing import Example
+from preftts.training.logprobs import frozen_logprobs, sequence_logprobs
 from preftts.training.loop import Run
+from preftts.training.objectives.dpo import dpo
+from preftts.training.objectives.objective import Logprobs, preference_loss
 from preftts.training.settings import PreferenceLoss
 
 
@@ -16,21 +20,45 @@ def example(model, text, codes, truncated=False):
     return Example.of(model, Prompt("p", text), Candidate("c", "p", codes, truncated))
 
 
-def pair(chosen, rejected):
-    return PairLogprobs(*(torch.tensor(side, requires_grad=True) for side in (chosen, rejected)))
+def sides(policy, reference):
+    """Chosen and rejected, from the summed log-probabilities of both in a row."""
+    halves = zip(policy.chunk(2), torch.tensor(reference).chunk(2), strict=True)
+    return [Logprobs(own[:, None], torch.ones_like(own), own, theirs) for own, theirs in halves]
 
 
 @pytest.mark.parametrize(("reduction", "divisor"), [("sum", 2), ("token_mean", 8)])
 def test_loss_and_gradients_match_hand_arithmetic(reduction, divisor):
-    policy, reference = pair([-10.0, -6.0], [-14.0, -5.0]), pair([-12.0, -5.0], [-11.0, -6.0])
-    loss = preference_loss(policy, reference, 8, PreferenceLoss(ce_reduction=reduction))["loss"]
+    policy = torch.tensor([-10.0, -6.0, -14.0, -5.0], requires_grad=True)
+    chosen, rejected = sides(policy, [-12.0, -5.0, -11.0, -6.0])
+    loss = preference_loss(dpo, chosen, rejected, 8, PreferenceLoss(ce_reduction=reduction))["loss"]
     loss.backward()
     # The margins are 0.1 * (2 + 3) and 0.1 * (-1 - 1).
-    dpo = (math.log(1 + math.exp(-0.5)) + math.log(1 + math.exp(0.2))) / 2
-    assert loss.item() == pytest.approx(10 * dpo + 16 / divisor)
+    mean = (math.log(1 + math.exp(-0.5)) + math.log(1 + math.exp(0.2))) / 2
+    assert loss.item() == pytest.approx(10 * mean + 16 / divisor)
     pulls = [10 * 0.1 / 2 / (1 + math.exp(margin)) for margin in (0.5, -0.2)]
-    assert policy.rejected.grad.tolist() == pytest.approx(pulls)
-    assert policy.chosen.grad.tolist() == pytest.approx([-pull - 1 / divisor for pull in pulls])
+    assert policy.grad[2:].tolist() == pytest.approx(pulls)
+    assert policy.grad[:2].tolist() == pytest.approx([-pull - 1 / divisor for pull in pulls])
+
+
+@pytest.mark.parametrize(
+    ("objective", "message"),
+    [
+        (lambda *given: dpo(*given).mean(), "one loss for each"),
+        (lambda *given: dpo(*given).detach(), "without a gradient"),
+    ],
+)
+def test_an_objective_that_would_train_wrongly_is_refused(objective, message):
+    chosen, rejected = sides(torch.zeros(4, requires_grad=True), [0.0] * 4)
+    with pytest.raises(InputError, match=message):
+        preference_loss(objective, chosen, rejected, 8, PreferenceLoss())
+
+
+def test_a_models_token_logprobs_are_those_of_transformers():
+    model, prompts = PlainLM(), [Prompt("a", "1 2"), Prompt("b", "3")]
+    found = model.token_logprobs(prompts, [frames_of([5, 6]), frames_of([])])
+    logprobs = model.module(torch.tensor([[1, 2, 5, 6]])).logits[0].log_softmax(1)
+    torch.testing.assert_close(found[0], logprobs[[1, 2, 3], [5, 6, model.end_class]])
+    assert (found[1] != 0).tolist() == [True, False, False]
 
 
 def test_only_the_speech_and_its_end_are_scored():
@@ -94,8 +122,8 @@ def test_loss_and_gradients_match_trl(tmp_path, dpo_weight, ce_weight):
 
     examples = [example(model, row[0], row[side]) for side in (1, 2) for row in rows]
     loss = preference_loss(
-        PairLogprobs(*sequence_logprobs(model, examples).chunk(2)),
-        PairLogprobs(*torch.tensor(frozen_logprobs(reference, examples, 4, Run())).chunk(2)),
+        dpo,
+        *sides(sequence_logprobs(model, examples), frozen_logprobs(reference, examples, 4, Run())),
         chosen_tokens=9,
         settings=PreferenceLoss(dpo_weight, ce_weight, 0.1, "token_mean"),
     )["loss"]

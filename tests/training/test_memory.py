@@ -4,11 +4,12 @@ from builders import PlainLM
 from hypothesis import given
 from hypothesis import strategies as st
 
-from preftts.training.logprobs import Example, frozen_logprobs
+from preftts.models.lm.teacher_forcing import Example
+from preftts.training.logprobs import frozen_logprobs
 from preftts.training.loop import Run
 from preftts.training.lora import Adapter
 from preftts.training.memory import within_budget
-from preftts.training.preference import Member, TrainingSet, train_on_preferences
+from preftts.training.preference import Completion, TrainingSet, train_on_preferences
 from preftts.training.settings import Lora, PreferenceLoss, Schedule
 from preftts.training.supervised import train_supervised
 
@@ -16,7 +17,7 @@ EXAMPLES = [Example(torch.tensor([1, 2]), torch.tensor([*range(n), 23])) for n i
 
 
 def preferences(model, run, after_step=lambda step: None):
-    members = list(map(Member, EXAMPLES, frozen_logprobs(model, EXAMPLES, 8, run), strict=True))
+    members = list(map(Completion, EXAMPLES, frozen_logprobs(model, EXAMPLES, 8, run), strict=True))
     loss, sets = (
         PreferenceLoss(ce_reduction="token_mean"),
         [TrainingSet(members[::2], members[1::2])],

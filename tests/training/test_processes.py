@@ -4,9 +4,10 @@ from accelerate import PartialState
 from builders import PlainLM
 
 from preftts.common.errors import InputError
-from preftts.training.logprobs import Example, frozen_logprobs
+from preftts.models.lm.teacher_forcing import Example
+from preftts.training.logprobs import frozen_logprobs
 from preftts.training.loop import Run
-from preftts.training.preference import Member, TrainingSet, train_on_preferences
+from preftts.training.preference import Completion, TrainingSet, train_on_preferences
 from preftts.training.processes import run_on_processes
 from preftts.training.settings import PreferenceLoss, Schedule
 from preftts.training.supervised import train_supervised
@@ -16,7 +17,7 @@ SCHEDULE = Schedule(6, 1e-3, batch_size=5, weight_decay=0.1)  # five does not sp
 
 
 def preferences(model, run):
-    members = list(map(Member, EXAMPLES, frozen_logprobs(model, EXAMPLES, 8, run), strict=True))
+    members = list(map(Completion, EXAMPLES, frozen_logprobs(model, EXAMPLES, 8, run), strict=True))
     sets = [TrainingSet(members[:3], members[3:]), TrainingSet(members[5:], members[:2])]
     loss = PreferenceLoss(ce_reduction="token_mean")
     return train_on_preferences(model, sets, loss, SCHEDULE, run)

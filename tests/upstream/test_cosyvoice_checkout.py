@@ -15,8 +15,8 @@ from builders import vowels
 from toy import Experiment
 
 from preftts.data.records import Candidate, Prompt, Voice
+from preftts.models.lm.teacher_forcing import Example, target_logits
 from preftts.models.registry import CODECS, MODELS
-from preftts.training.logprobs import Example, target_logits
 
 WORKER = {key: os.environ[f"COSYVOICE_{key.upper()}"] for key in ("python", "checkout")}
 QWEN_TEXT_TOKENS = 151_643  # CosyVoice3 looks for <|endofprompt|> by its id

@@ -12,8 +12,10 @@ import torch
 from moto.server import ThreadedMotoServer
 from toy import ENVIRONMENT, Experiment
 
+from preftts.pipeline.stages import STAGES
+
 RUN = "snakemake --cores 2 table2"
-FROM_SAMPLING_ON = "sample decode transcribe embed pitch profile score sets reference train table"
+FROM_SAMPLING_ON = [*STAGES][[*STAGES].index("sample") :]
 
 
 @pytest.fixture(scope="module")
@@ -30,8 +32,8 @@ def finished(tmp_path_factory):
 def experiment(finished, tmp_path):
     """With its starting model built, and nothing after it."""
     copy = shutil.copytree(finished.folder, tmp_path / "copy")
-    for name in ("tables", "work", "logs", *(f"store/{s}" for s in FROM_SAMPLING_ON.split())):
-        shutil.rmtree(copy / "results" / name)
+    for name in ("tables", "work", "logs", *(f"store/{s}" for s in FROM_SAMPLING_ON)):
+        shutil.rmtree(copy / "results" / name, ignore_errors=True)
     return Experiment(copy)
 
 

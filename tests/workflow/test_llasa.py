@@ -51,7 +51,7 @@ def test_each_prompt_has_the_voice_of_its_speakers_other_clip(finished):
 def test_the_pilot_and_the_preflight_report(finished):
     results = finished.folder / "results"
     assert "chance being 4.16" in (results / "preflight.md").read_text()
-    (pilot,) = finished.artifacts("forecast")
+    (pilot,) = finished.artifacts("pilot")
     forecast = json.loads((pilot / "forecast.json").read_text())
     # This pilot is the whole preference split, so it must foresee the full run's sets exactly.
     counts = [

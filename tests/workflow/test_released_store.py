@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from dataclasses import replace
 
 import pytest
 import torch
@@ -12,9 +11,9 @@ from typer.testing import CliRunner
 
 from preftts.cli import app
 from preftts.common.errors import InputError
-from preftts.pipeline import catalogue
 from preftts.pipeline.execution.targets import Targets
 from preftts.pipeline.outputs.trained_arm import TrainedArm
+from preftts.pipeline.stages import STAGES
 
 ARMS = ("mpo", "combined", "again")
 
@@ -136,9 +135,9 @@ def test_other_recordings_are_other_settings(experiment):
 
 
 def test_raising_every_version_strands_no_arm(experiment, runs, monkeypatch):
-    for name, stage in catalogue.STAGES.items():
+    for stage in STAGES.values():
         if stage.version:
-            monkeypatch.setitem(catalogue.STAGES, name, replace(stage, version=stage.version + 1))
+            monkeypatch.setattr(stage, "version", stage.version + 1)
     assert [run_of(arm) for arm in ARMS] == [f"train/{runs[arm].name}" for arm in ARMS]
     command("synthesize", "mpo", "a e", "--speaker", "low", "--out", "said.wav")
     assert (experiment.folder / "said.wav").exists()

@@ -14,7 +14,7 @@ from toy import CHEAP, Experiment
 
 from preftts.pipeline.store import formats
 
-EVALUATION = ("decode", "embed", "pitch", "profile", "sample", "score", "transcribe")
+EVALUATION = ("decode", "embed", "find_faults", "pitch", "profile", "sample", "score", "transcribe")
 MPO_ALONE = sorted([*(f"{stage} mpo.test0" for stage in EVALUATION), "table table2", "train mpo"])
 
 
@@ -193,7 +193,17 @@ def test_pruning_takes_what_the_settings_left_behind_and_no_audio_that_is_awaite
 def test_two_processes_on_gpus_of_their_own_train_what_one_does(experiment):
     runs = experiment.artifacts("train")
     before = {path: load_file(path) for run in runs for path in run.glob("step_4/*.safetensors")}
-    for stage in ("train", "sample", "table", "decode", "transcribe", "embed", "pitch", "score"):
+    for stage in (
+        "train",
+        "sample",
+        "table",
+        "decode",
+        "transcribe",
+        "embed",
+        "pitch",
+        "find_faults",
+        "score",
+    ):
         for folder in experiment.artifacts(stage):
             if stage in ("train", "table") or descends_from_training(folder):
                 shutil.rmtree(folder)

@@ -1,16 +1,33 @@
 import json
+import re
 import shutil
 
+import pytest
 from toy import ROOT, Experiment
 
 
-def test_an_installed_wheel_builds_the_smoke_tables_of_both_papers(tmp_path):
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    """Where a wheel is installed, whose source has gone."""
+    tmp_path = tmp_path_factory.mktemp("wheel")
     source, site = tmp_path / "source", tmp_path / "site"
     ignored = shutil.ignore_patterns(".venv", ".git", "*cache", "results", "an4", "*.egg-info")
     shutil.copytree(ROOT, source, symlinks=True, ignore=ignored)
     Experiment(tmp_path).run(f"pip install --no-deps --no-build-isolation -t {site} {source}")
     shutil.rmtree(source)
-    (tmp_path := tmp_path / "experiment").mkdir()
+    return site
+
+
+def test_the_example_runs_the_loop_from_the_wheel(site, tmp_path):
+    shutil.copy(ROOT / "examples" / "loop.py", tmp_path)
+    output = Experiment(tmp_path).run(f"PYTHONPATH={site} python loop.py")
+    before, after = (
+        float(re.search(rf"\| {row} +\| ([\d.]+)", output)[1]) for row in ("before", "after")
+    )
+    assert after < before
+
+
+def test_an_installed_wheel_builds_the_smoke_tables_of_both_papers(site, tmp_path):
     experiment = Experiment(tmp_path)
     output = experiment.run(
         f"export PYTHONPATH={site} && python -c 'import preftts; print(preftts.__file__)' && "

@@ -73,6 +73,12 @@ class Candidate:
     codes: Codes
     truncated: bool = False
 
+    def __eq__(self, other: object) -> bool:
+        def plain(candidate: Candidate) -> dict[str, object]:
+            return vars(candidate) | {"codes": candidate.stream}
+
+        return isinstance(other, Candidate) and plain(self) == plain(other)
+
     @property
     def stream(self) -> list[int]:
         return stream_of(self.codes)

@@ -17,9 +17,9 @@ MODELS = Registry(
     {
         "cosyvoice2": "preftts.models.lm.cosyvoice:CosyVoice2",
         "cosyvoice3": "preftts.models.lm.cosyvoice:CosyVoice3",
-        "causal": "preftts.models.lm.causal:load",
-        "llasa": "preftts.models.lm.causal:load_llasa",
-        "neutts": "preftts.models.lm.causal:load_neutts",
+        "causal": "preftts.models.causal:load",
+        "llasa": "preftts.models.causal:load_llasa",
+        "neutts": "preftts.models.causal:load_neutts",
         "llama": "preftts.from_scratch.llama:load",
     },
 )

@@ -1,5 +1,6 @@
 """One rule per stage. Planning writes a spec for each unfinished artifact, and no other has a job."""
 
+import os
 import sys
 from functools import lru_cache
 
@@ -17,6 +18,7 @@ from preftts.pipeline.stages import STAGES
 MAX_THREADS = 8
 DRAWINGS = {"--dag", "--rulegraph", "--filegraph", "--d3dag"}
 
+os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")  # planning may ask for a revision
 is_drawing = any(argument.partition("=")[0] in DRAWINGS for argument in sys.argv)
 drawn_specs = {}  # by marker; a drawing has one for finished artifacts too
 
