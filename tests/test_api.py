@@ -121,10 +121,10 @@ def test_compare_takes_each_systems_rows_and_writes_nothing_unless_asked(tmp_pat
     monkeypatch.chdir(tmp_path)
     texts = ["one two", "red fox", "old man"]
     systems = {
-        name: [{"text": text, "transcript": text[:kept]} for text in texts]
+        name: preftts.score([{"text": text, "transcript": text[:kept]} for text in texts], "wer")
         for name, kept in (("old", 3), ("new", 7))
     }
-    compared = preftts.compare(systems, metrics=["wer"], transcript_field="transcript")
+    compared = preftts.compare(systems, metrics=["wer"])
     assert [compared.table[name]["wer"]["mean"] for name in systems] == [0.5, 0]
     assert "| new " in str(compared)
     assert not list(tmp_path.iterdir())
@@ -176,7 +176,7 @@ def test_the_loop_moves_a_model_towards_its_sets_and_saves_it(model, lora):
 def test_a_released_model_samples_with_a_voice_and_keeps_its_weights_in_float32(rows, tmp_path):
     lm, codec = (
         tiny_models.causal_lm(tmp_path / "lm"),
-        tiny_models.neural_codec(tmp_path / "codec", "xcodec2"),
+        tiny_models.neural_codec(tmp_path / "codec"),
     )
     model = preftts.load_model(f"llasa:{lm}", f"xcodec2:{codec}", precision="bfloat16")
     plain = {"id": "p", "text": "hi"}

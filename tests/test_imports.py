@@ -36,5 +36,5 @@ import preftts.sampling.sampler, preftts.training.preference, preftts.training.s
 
 
 def test_importing_and_asking_for_help_load_no_torch():
-    code = "import sys, preftts, preftts.cli; preftts.score, preftts.metric; assert 'torch' not in sys.modules"
+    code = "import sys, preftts.cli; preftts.score; assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)

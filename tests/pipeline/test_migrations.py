@@ -11,8 +11,8 @@ from builders import read_jsonl
 from toy import CHEAP, ROOT, make_plan
 
 from preftts.pipeline.stage import ancestry
-from preftts.pipeline.store.artifacts import RESULTS, Store, recipe_id
-from preftts.pipeline.store.lineage import Lineage
+from preftts.pipeline.store.artifacts import RESULTS, Store, contents, recipe_id
+from preftts.pipeline.store.lineage import Lineage, inputs_of
 from preftts.project.scaffold import create_experiment
 
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -30,7 +30,8 @@ def _smoke(tmp_path, monkeypatch):
 def store(recipes):
     for recipe in recipes:
         (folder := Store(RESULTS).folder(recipe_id(recipe))).mkdir(parents=True)
-        record = {"format": 1, "files": {}, "input_contents": {}, "linked_from": None}
+        read = dict.fromkeys(inputs_of(recipe), contents({"files": {}}))
+        record = {"format": 1, "files": {}, "input_contents": read, "linked_from": None}
         (folder / "done.json").write_text(json.dumps(recipe | record))
 
 
