@@ -1,6 +1,7 @@
 """A GPU gives what the CPU gives."""
 
 import pytest
+import tiny_models
 import torch
 from builders import PlainLM
 
@@ -8,6 +9,7 @@ from preftts.data.records import Candidate, Prompt
 from preftts.from_scratch.llama import LlamaSpeechLM
 from preftts.from_scratch.shapes import LlamaShape
 from preftts.models.lm.teacher_forcing import Example
+from preftts.models.registry import load_lm
 from preftts.sampling.sampler import sample
 from preftts.sampling.settings import Sampling
 from preftts.training.logprobs import frozen_logprobs
@@ -111,3 +113,11 @@ def test_resuming(on, optimiser, tmp_path):
         preferences(on("cuda"), run, schedule, interrupt)
     whole = preferences(on("cuda"), Run(device="cuda"), schedule)
     assert preferences(on("cuda"), run, schedule) == pytest.approx(whole, rel=1e-4)
+
+
+def test_a_released_model_trains_after_it_has_sampled(tmp_path):
+    model = load_lm(f"llasa:{tiny_models.causal_lm(tmp_path)}", {}, "cuda")
+    prompt = Prompt("p", "hi")
+    (candidate,) = sample(model, [prompt], Sampling(max_tokens=5), 0)
+    model.token_logprobs([prompt], [candidate.codes]).sum().backward()
+    assert model.lm.get_output_embeddings().weight.grad.any()

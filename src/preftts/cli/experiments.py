@@ -118,6 +118,7 @@ def status(
             raise InputError(
                 f"no table is called {unknown[0]}: choose from {', '.join(found.table_names)}"
             )
+        found.weights.digests.save()  # or the next command would read all the audio again
         print(Status(found, list(map(found.table, tables or found.tables))).summary())
 
 

@@ -16,10 +16,8 @@ from preftts.scoring.metrics.metric import DEFINED, Metric
 from preftts.scoring.metrics.registry import find_metric
 
 MPO_AXES = (CER.name, SIM.name, F0_RMSE.name)
-COMPOSITE = Metric(
-    "composite", "lower"
-)  # NV-CER less a share of the quality, by the rule's weights
-
+# NV-CER less a share of the quality, by the rule's own weights.
+COMPOSITE = Metric("composite", "lower")
 Chosen = Literal["synthetic", "recording", "hybrid"]
 Rejected = Literal["synthetic", "untagged"]
 GateMetric = Literal["cer", "pinyin_cer"]

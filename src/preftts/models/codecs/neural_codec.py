@@ -1,4 +1,4 @@
-"""XCodec2 and NeuCodec from transformers. Padding changes what both give, so clips go singly."""
+"""XCodec2 and NeuCodec from transformers. Padding changes their output, so each clip goes alone."""
 
 import math
 from collections.abc import Mapping, Sequence
