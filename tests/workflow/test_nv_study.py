@@ -32,7 +32,7 @@ def test_no_output_changes_without_a_new_version(finished):
 
 def test_a_new_weight_runs_its_own_pairs_training_and_evaluation_alone(experiment):
     experiment.set("studies.nv.tables.single.arms", ["base", "sft", "wnv_1", "wnv_5", "mixed"])
-    evaluation = ("decode", "profile", "sample", "score", "transcribe", "transcribe")
+    evaluation = ("decode", "find_faults", "profile", "sample", "score", "transcribe", "transcribe")
     expected = [*(f"{stage} wnv_5.test0" for stage in evaluation), "sets wnv_5", "train wnv_5"]
     assert experiment.jobs() == sorted([*expected, "table single"])
 

@@ -44,7 +44,7 @@ def finished(tmp_path_factory):
 @pytest.fixture
 def runs(finished, monkeypatch):
     monkeypatch.chdir(finished.folder)
-    graph = make_plan().experiment.graph_of("rounds")
+    graph = make_plan().experiment.graph("main")
     return {name: graph.train(name) for name in graph.study.arms}
 
 
@@ -70,7 +70,7 @@ def test_each_round_takes_the_next_shards(finished, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(finished.folder, tmp_path / "copy"))
     Experiment(tmp_path / "copy").set("data.shard_size", 2)
     Experiment(tmp_path / "copy").set("arm_defaults.shards", 1)
-    graph = make_plan().experiment.graph_of("rounds")
+    graph = make_plan().experiment.graph("main")
     assert [graph.prompts_of(arm) for arm in ("mpo", "again")] == [
         [s] for s in graph.preference[:2]
     ]

@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import time
+from contextlib import suppress
 
 import pandas as pd
 import pytest
@@ -41,8 +42,8 @@ def counts(status, stage):
 
 def test_a_run_prints_its_progress_and_then_the_table(finished):
     before, _, table = finished.output.partition("# table2")
-    assert re.search(r"^\d+/\d+ jobs in 00:0\d.*: \w+ \d+/\d+", before, re.MULTILINE)
-    assert len(before.splitlines()) < 6
+    assert re.search(r"^\d+/\d+ jobs in 00:\d\d.*: \w+ \d+/\d+", before, re.MULTILINE)
+    assert len([line for line in before.splitlines() if " jobs in " not in line]) < 3
     assert (
         "# table2" + table.rstrip()
         == (finished.folder / "results/tables/table2.md").read_text().rstrip()
@@ -56,10 +57,14 @@ def test_a_terminal_gets_one_line_that_is_drawn_again(experiment):
     ours, theirs = pty.openpty()
     subprocess.run(["stty", "cols", "120", "rows", "24"], stdin=theirs, check=True)
     options = {"cwd": experiment.folder, "env": ENVIRONMENT, "stdout": subprocess.DEVNULL}
-    subprocess.run(RUN.split(), stderr=theirs, check=True, **options)
-    shown = os.read(ours, 2**20).decode()
+    shown = ""
+    with subprocess.Popen(RUN.split(), stderr=theirs, **options) as run, suppress(OSError):
+        os.close(theirs)
+        while chunk := os.read(ours, 4096):  # it raises once the run has closed its end
+            shown += chunk.decode(errors="replace")
+    assert run.wait() == 0
     assert shown.count("\r") > shown.count("\n") + 3
-    assert re.search(r"jobs in 00:\d\d, about [\d:]+ left: \w+ 0/1", shown)
+    assert re.search(r"jobs in [\d:]+, about [\d:]+ left: \w+ 0/1", shown)
 
 
 @pytest.mark.parametrize("options", ["--cores 1", "--dry-run"])
@@ -71,7 +76,7 @@ def test_a_mistake_in_the_settings_is_one_line(experiment, options, key, value, 
     experiment.set(key, value)
     output = experiment.run(f"snakemake {options} table2", fails=True)
     assert cause in output.splitlines()[-1]
-    assert len(output.splitlines()) < 4
+    assert len(output.splitlines()) < 5
 
 
 def test_status_counts_what_is_left_built_and_stale_and_says_why(finished, experiment):

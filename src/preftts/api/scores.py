@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from typing import Any, TypedDict, Unpack
 
 from preftts.api.arguments import (
     Metrics,
@@ -28,9 +28,6 @@ from preftts.scoring.metrics.registry import computable
 from preftts.scoring.options import ScoreOptions
 from preftts.scoring.registry import PitchTracker
 from preftts.text.error_rates import Rule
-
-if TYPE_CHECKING:
-    from preftts.evaluation.systems import Systems
 
 
 class Scorers(TypedDict, total=False):
@@ -120,10 +117,16 @@ def compare(
     """
     from preftts.evaluation.compare import compare_systems, usual_metrics, write_comparison
     from preftts.evaluation.report.folders import TABLE, report_folder
+    from preftts.evaluation.systems import read_systems
     from preftts.evaluation.tables.render import as_json, as_markdown
 
     output = report_folder("compare", Path(out)) if out else None
-    systems = _systems(rows, list(map(str, folders)), baseline)
+    given = (
+        {n: rows_or_file(r) for n, r in rows.items()}
+        if isinstance(rows, Mapping)
+        else rows_or_file(rows)
+    )
+    systems = read_systems(given, list(map(str, folders)), baseline)
     utterances = [row for own in systems.values() for row in own]
     if output:
         output.spare(input_files(utterances, rows, scorers.get("tags")))
@@ -133,18 +136,6 @@ def compare(
         write_comparison(compared, scored, output)
     table = json.loads(as_json(compared.summary.table))
     return Comparison(table, scored, as_markdown(compared.summary, TABLE, None, {}))
-
-
-def _systems(
-    rows: RowsOrFile | Mapping[str, RowsOrFile], folders: list[str], baseline: str | None
-) -> Systems:
-    from preftts.evaluation.systems import named_rows, read_systems
-
-    if isinstance(rows, Mapping):
-        utterances = named_rows({name: rows_or_file(own) for name, own in rows.items()})
-    else:
-        utterances = read_manifest(rows_or_file(rows), unique_ids=bool(folders))
-    return read_systems(utterances, folders, baseline)
 
 
 def _options(

@@ -12,7 +12,6 @@ from preftts.api import scores as api
 from preftts.cli import options
 from preftts.common.errors import InputError
 from preftts.common.git_ignore import keep_out_of_git
-from preftts.data.manifests.reading import read_manifest
 
 if TYPE_CHECKING:
     from preftts.evaluation.lineup import Item
@@ -196,7 +195,7 @@ def _lineup(source: str, folders: Sequence[str], experiment: Path) -> tuple[list
     if folders or not source.isidentifier() or Path(source).is_file():
         from preftts.evaluation.systems import lineup, read_systems
 
-        systems = read_systems(read_manifest(Path(source), unique_ids=bool(folders)), folders)
+        systems = read_systems(Path(source), folders)
         return lineup(systems), list(systems)
     with options.inside(experiment):
         from preftts.pipeline.outputs.reporting import built_lineup

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from preftts.common.errors import InputError, raise_problems
 from preftts.data.audio.recordings import read_clip
-from preftts.data.json_lines import Row, name_field, repeated_ids
-from preftts.data.manifests.reading import audio_sources, read_manifest
+from preftts.data.json_lines import name_field, repeated_ids
+from preftts.data.manifests.reading import Manifest, audio_sources, read_manifest
 from preftts.data.records import Utterance
 from preftts.data.sources import Source
 from preftts.evaluation.lineup import Audio, Item
@@ -20,7 +20,7 @@ PROMPT_FIELDS = ("text", "speaker", "language", "prompt_text")
 Systems = dict[str, list[Utterance]]  # the first is the baseline; each row has its `prompt_id`
 
 
-def named_rows(manifests: Mapping[str, Path | list[Row]]) -> list[Utterance]:
+def _named_rows(manifests: Mapping[str, Manifest]) -> list[Utterance]:
     """The rows of each system's own manifest, with its name in their `system` field."""
     return [
         replace(row, where=f"{name}, {row.where}", row=row.row | {"system": name})
@@ -30,9 +30,13 @@ def named_rows(manifests: Mapping[str, Path | list[Row]]) -> list[Utterance]:
 
 
 def read_systems(
-    rows: Sequence[Utterance], folders: Sequence[str], baseline: str | None = None
+    manifest: Manifest | Mapping[str, Manifest], folders: Sequence[str], baseline: str | None = None
 ) -> Systems:
     """A folder may be given as NAME=FOLDER."""
+    if isinstance(manifest, Mapping):
+        rows = _named_rows(manifest)
+    else:
+        rows = read_manifest(manifest, unique_ids=bool(folders))
     found = _from_folders(rows, folders) if folders else _from_field(rows)
     if baseline not in (None, *found):
         raise InputError(f"the baseline {baseline!r} is none of the systems {', '.join(found)}")

@@ -66,6 +66,7 @@ if workflow.is_main_process:
 
 onstart:
     held_locks.append(explained(lock_folder, targets.store))
+    progress.usual_seconds = targets.usual_seconds()
     # With a rate limit, Snakemake's scheduler gains an endless timer for each finished job and
     # soon eats a fifth of a core. Its default of 100 jobs a second limits nothing here.
     limiter = workflow.scheduler.job_rate_limiter

@@ -16,14 +16,16 @@ AUDIO_FIELDS = ("audio", "prompt_audio", "reference_audio")
 IDENTIFYING_FIELDS = ("text", "speaker", "system", *AUDIO_FIELDS)
 MAX_TEXT_LENGTH = 5_000
 
+type Manifest = Path | list[Row]
 
-def scan_manifest(manifest: Path | list[Row]) -> tuple[list[Utterance], list[str]]:
+
+def scan_manifest(manifest: Manifest) -> tuple[list[Utterance], list[str]]:
     """The rows that can be read, and every problem that shows without opening audio."""
     utterances, problems = _scan(manifest)
     return utterances, problems + repeated_ids((u.prompt.id, u.where) for u in utterances)
 
 
-def read_manifest(manifest: Path | list[Row], unique_ids: bool = True) -> list[Utterance]:
+def read_manifest(manifest: Manifest, unique_ids: bool = True) -> list[Utterance]:
     """Rows that a program holds have their paths from the current folder."""
     utterances, problems = scan_manifest(manifest) if unique_ids else _scan(manifest)
     raise_problems(problems)
@@ -42,7 +44,7 @@ def text_fault(text: object, field: str = "text") -> str | None:
     return None
 
 
-def _scan(manifest: Path | list[Row]) -> tuple[list[Utterance], list[str]]:
+def _scan(manifest: Manifest) -> tuple[list[Utterance], list[str]]:
     if isinstance(manifest, Path):
         name, (entries, folder) = str(manifest), manifest_entries(manifest)
     else:

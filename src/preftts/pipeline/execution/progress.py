@@ -6,7 +6,8 @@ import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from statistics import median
 
 from tqdm import tqdm
 
@@ -28,6 +29,7 @@ class Progress(logging.Filter):
         self._finished: Counter[str] = Counter()
         self._seconds: dict[str, float] = {}  # that each rule's finished jobs took together
         self._running: dict[int, tuple[str, float]] = {}
+        self.usual_seconds: Mapping[str, float] = {}  # of a rule's jobs in earlier runs
         self._total = 0
         self._started, self._printed = 0.0, -math.inf
         self._bar: tqdm[None] | None = None
@@ -108,11 +110,12 @@ class Progress(logging.Filter):
         )
 
     def _seconds_left(self, elapsed: float) -> float:
-        """Each rule goes on at its pace so far, and one that has not run yet at that of all."""
+        """Each rule goes on at its pace so far, or else in earlier runs, or else the median."""
         if not (worked := sum(self._seconds.values())):
             return 0
-        usual, now = worked / self._finished.total(), time.monotonic()
         pace = {rule: seconds / self._finished[rule] for rule, seconds in self._seconds.items()}
+        pace = {**self.usual_seconds, **pace}
+        usual, now = median(pace.values()), time.monotonic()
         work = sum(count * pace.get(rule, usual) for rule, count in self._left.items())
         begun = sum(now - started for _, started in self._running.values())
         return work * elapsed / (worked + begun)

@@ -3,20 +3,24 @@
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from secrets import token_hex
+from statistics import fmean
 from typing import Any
 
 from preftts.common.files import write_atomically, write_if_changed
 from preftts.pipeline.execution.plan import Spec, make_plan, marker_of, whole_graph
-from preftts.pipeline.graph.experiment import NOTE_TARGETS, Experiment
+from preftts.pipeline.graph.experiment import NOTE_TARGETS, Experiment, rule_of
 from preftts.pipeline.graph.table_contents import TableContents
 from preftts.pipeline.outputs.publishing import TABLES, published_files
 from preftts.pipeline.stage import Node, ancestry
+from preftts.pipeline.stages import STAGES
 from preftts.pipeline.store import sharing
 from preftts.pipeline.store.artifacts import artifacts_in
 from preftts.pipeline.store.formats import REPORT
 from preftts.pipeline.store.lineage import Lineage
 from preftts.pipeline.store.migrations import keep_private_files_out_of_git
 from preftts.training.trackers import check_trackers
+
+TIMED_JOBS = 50
 
 
 class Targets:
@@ -64,6 +68,15 @@ class Targets:
         roots = self._all_roots(target, requested)
         plan = whole_graph(self.experiment, [node for nodes in roots.values() for node in nodes])
         return plan.markers(roots[target]), dict(plan.specs())
+
+    def usual_seconds(self) -> dict[str, float]:
+        """By rule, the mean time of its newest jobs in the store."""
+        found = {}
+        for stage in STAGES:
+            records = self.experiment.earlier.lineage.of_stage(stage).values()
+            if seconds := [record["seconds"] for record in records if not record["linked_from"]]:
+                found[rule_of(stage)] = fmean(seconds[:TIMED_JOBS])
+        return found
 
     def if_unpublished(self, table: str) -> list[str]:
         """A file that is newer than the table's own, which makes Snakemake write those anew."""
