@@ -77,7 +77,7 @@ def test_a_change_that_gives_the_same_sets_trains_nothing_again(experiment):
         for folder in set(experiment.artifacts()) - before
     ]
     assert len(new) == len(MPO_ALONE) + 1
-    assert {record["stage"] for record in new if not record["linked_from"]} == {"sets", "table"}
+    assert {record["stage"] for record in new if not record["linked_from"]} == {"sets"}
 
 
 def test_a_source_edit_changes_no_expensive_id_even_without_the_work_folder_and_audio(experiment):
