@@ -90,6 +90,7 @@ def test_a_metric_in_a_notebook_sees_its_row_and_cannot_change_the_audio(rows):
             "{}def mine(clip): return getattr(clip, 'trans' + 'cript')",
             "add it to the metric's `needs`",
         ),
+        ("{}def mine(clip): return dict(a=1)", "returns one number, not a mapping"),
         ("{}def cer(clip): return 0", "a metric cannot be called 'cer'"),
         ("def mine(clip)", "own.py: SyntaxError"),
     ],

@@ -85,7 +85,7 @@ class Status:
                 if parent.id != former:
                     causes += self._causes_of(parent.id, former)
         causes += [NEW_CODE] if has_new_code else []
-        return tuple(dict.fromkeys(causes))
+        return tuple(sorted(dict.fromkeys(causes), key=NEW_CODE.__eq__))  # settings first
 
     def summary(self) -> str:
         counts: dict[str, Counter[str]] = defaultdict(Counter)

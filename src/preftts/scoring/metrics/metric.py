@@ -12,13 +12,14 @@ from preftts.scoring.clip import Clip, Measurement
 
 Direction = Literal["lower", "higher"]
 DIRECTIONS: tuple[Direction, ...] = get_args(Direction)
-# A mapping holds further fields beside the metric's own. None says that the prompt allows no value.
+# Ours may give a mapping, with further fields. None says that the prompt allows no value.
 type Function = Callable[[Clip], SupportsFloat | Mapping[str, float | None] | None]
 
 # A row's own fields and a table's own columns.
 RESERVED_NAMES = (
     *("id", "prompt_id", "text", "speaker", "language", "audio", "system", "split", "origin"),
     *("codes", "truncated", "transcript", "said", "heard", "broken", "faults", "composite"),
+    *("prompt_text", "prompt_audio", "reference_audio"),
 )
 
 
@@ -50,6 +51,8 @@ class Metric:
         try:
             value = self.function(clip)
             if isinstance(value, Mapping):
+                if self.name not in BUILT_IN:
+                    raise TypeError("a metric returns one number, not a mapping")
                 return value
             number = None if value is None else float(value)
         except InputError:
