@@ -2,4 +2,8 @@
 
 from preftts.pipeline.templates import RULES
 
+
 include: RULES
+
+
+workflow.default_target = "all"  # an included file cannot set it

@@ -9,7 +9,7 @@ from preftts.common.errors import InputError
 from preftts.common.weights import read_state
 from preftts.pipeline.config.file import load_config
 from preftts.project.presets import PRESETS
-from preftts.project.scaffold import create_experiment
+from preftts.project.scaffold import SNAKEFILE, create_experiment
 
 
 @pytest.mark.parametrize("preset", PRESETS)
@@ -48,6 +48,10 @@ def test_dvc_can_set_the_loss_of_every_preset_and_lists_its_tables(tmp_path, pre
     assert load_config(tmp_path / "params.yaml").arm_defaults.loss.beta == 0.2
     listed = YAML().load(tmp_path / "dvc.yaml")["metrics"]
     assert listed == [f"results/tables/{name}.json" for name in tables]
+
+
+def test_the_repositorys_snakefile_is_what_init_writes():
+    assert (ROOT / "Snakefile").read_text() == SNAKEFILE
 
 
 def test_a_repositorys_own_ignore_rules_stay(tmp_path):

@@ -128,17 +128,22 @@ def test_status_works_while_a_run_is_going(experiment):
 
 def test_a_finished_experiment_draws_its_real_graph_and_plans_no_job(finished, experiment):
     shutil.rmtree(experiment.folder / "results/work")
-    rules = experiment.run("snakemake table2 --rulegraph")
+    rules = experiment.run("snakemake --rulegraph")
     names = dict(re.findall(r'(\d+)\[label = "(\w+)', rules))
     edges = {(names[a], names[b]) for a, b in re.findall(r"(\d+) -> (\d+)", rules)}
     assert {
         ("sample", "decode"),
         ("sets", "train"),
         ("train", "sample"),
-        ("table", "table2"),
+        ("table", "all"),
     } < edges
     assert experiment.run("snakemake table2 --dag").count("[label") == len(finished.artifacts()) + 1
     assert not (experiment.folder / "results/work/jobs").exists()
+
+
+def test_without_a_target_every_table_is_meant(experiment):
+    experiment.set("arms.mpo.loss.beta", 0.5)
+    assert "train mpo." in experiment.run("snakemake --dry-run")
 
 
 def test_a_tables_file_is_a_target_that_follows_the_settings(experiment):

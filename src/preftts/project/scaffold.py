@@ -21,6 +21,9 @@ from preftts.pipeline.templates import RULES
 
 
 include: RULES
+
+
+workflow.default_target = "all"  # an included file cannot set it
 '''
 COSYVOICE_SAMPLING = {"temperature": 1.0, "top_k": 25, "top_p": 0.8, "repetition_window": 10}
 COSYVOICE_WORKER = {"python": "CosyVoice/.venv/bin/python", "checkout": "CosyVoice"}

@@ -42,7 +42,6 @@ if workflow.is_main_process:
         rule:
             name:
                 target
-            default_target: target == "all"
             localrule: True
             input:
                 lambda wildcards, target=target: markers(target),
