@@ -9,10 +9,14 @@ import tiny_models
 from builders import RATE, preftts, save, vowels, write_jsonl
 from toy import ROOT, Experiment, make_plan
 
+from preftts import score
 from preftts.common import registry as plugins
 from preftts.data.audio import Waveform
 from preftts.data.records import Prompt
 from preftts.models.registry import MODELS
+from preftts.pipeline.stage import ancestry
+from preftts.sampling.settings import SAMPLERS
+from preftts.training.settings import OBJECTIVES
 
 EXAMPLE = ROOT / "examples" / "plugin"
 
@@ -67,3 +71,24 @@ def test_its_version_enters_the_ids_of_what_it_makes(installed, tmp_path, monkey
     }
     assert {("predict_mos", "sft.test0"), ("sets", "mpo")} < changed
     assert not {("sets", "combined"), ("sample", "pool.preference0")} & changed
+
+
+def test_a_packages_metric_objective_and_sampler_are_found_and_enter_ids(
+    installed, tmp_path, monkeypatch
+):
+    monkeypatch.syspath_prepend(ROOT / "tests" / "outside")
+    with (installed / "entry_points.txt").open("a") as file:
+        file.write("[preftts.metrics]\nbrisk = rewards:brisk\n")
+        file.write("[preftts.objectives]\nhinge = hinge:hinge\n")
+        file.write("[preftts.samplers]\nmine = preftts.sampling.sampler:sample\n")
+    monkeypatch.chdir((experiment := Experiment.create(tmp_path)).folder)
+    experiment.set("arms.mpo", {"pairs": {"metrics": ["brisk"]}, "loss": {"objective": "hinge"}})
+    experiment.set("model.sampler", "mine")
+    run = make_plan().experiment.graph("main").train("mpo")
+    nodes = {node.stage: node for node in ancestry([run]).values()}
+    assert run.recipe["params"]["loss"]["objective"] == "hinge==1.0"
+    assert nodes["custom_metric"].recipe["params"]["metric"] == "brisk==1.0"
+    assert nodes["sample"].recipe["params"]["sampler"] == "mine==1.0"
+    assert OBJECTIVES.get(run.objective.loadable).__name__ == "hinge"
+    assert SAMPLERS.get(nodes["sample"].sampler.loadable).__name__ == "sample"
+    assert score([{"text": "a", "audio": "data/0.wav"}], "brisk")[0]["brisk"] == 1
