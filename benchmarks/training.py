@@ -20,9 +20,10 @@ from preftts.data.records import Candidate
 from preftts.from_scratch.llama import LlamaSpeechLM
 from preftts.models.lm.teacher_forcing import Example
 from preftts.sampling.sampler import sample
+from preftts.training.completions import Completion, TrainingSet
 from preftts.training.logprobs import frozen_logprobs
 from preftts.training.loop import Run
-from preftts.training.preference import Completion, TrainingSet, train_on_preferences
+from preftts.training.preference import train_on_preferences
 from preftts.training.settings import PreferenceLoss, Schedule
 
 CANDIDATES = 10

@@ -7,10 +7,11 @@ if TYPE_CHECKING:
     from preftts.api.models import Model as Model
     from preftts.api.models import load_model as load_model
     from preftts.api.models import sample as sample
-    from preftts.api.models import train as train
     from preftts.api.scores import compare as compare
     from preftts.api.scores import pairs as pairs
     from preftts.api.scores import score as score
+    from preftts.api.training import train as train
+    from preftts.api.training import train_online as train_online
     from preftts.common.errors import InputError as InputError
     from preftts.data.audio import Waveform as Waveform
     from preftts.models.codecs.codec import Codec as Codec
@@ -23,7 +24,8 @@ if TYPE_CHECKING:
 # Each is imported on first use, so that `import preftts` loads no torch, and the sampler and the
 # trainer import on a machine without the text libraries.
 _MODULES = {
-    **dict.fromkeys(("Model", "load_model", "sample", "train"), "api.models"),
+    **dict.fromkeys(("Model", "load_model", "sample"), "api.models"),
+    **dict.fromkeys(("train", "train_online"), "api.training"),
     **dict.fromkeys(("compare", "pairs", "score"), "api.scores"),
     **dict.fromkeys(("cer", "nv_cer", "pcer"), "text.error_rates"),
     "InputError": "common.errors",

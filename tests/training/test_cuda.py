@@ -12,11 +12,12 @@ from preftts.models.lm.teacher_forcing import Example
 from preftts.models.registry import load_lm
 from preftts.sampling.sampler import sample
 from preftts.sampling.settings import Sampling
+from preftts.training.completions import Completion, TrainingSet
 from preftts.training.logprobs import frozen_logprobs
 from preftts.training.loop import Run
 from preftts.training.lora import Adapter
 from preftts.training.memory import cast_weights
-from preftts.training.preference import Completion, TrainingSet, train_on_preferences
+from preftts.training.preference import train_on_preferences
 from preftts.training.settings import Lora, PreferenceLoss, Schedule
 from preftts.training.supervised import train_supervised
 

@@ -7,9 +7,10 @@ from builders import PlainLM
 
 from preftts.common.errors import InputError
 from preftts.models.lm.teacher_forcing import Example
+from preftts.training.completions import Completion, TrainingSet, draw
 from preftts.training.logprobs import frozen_logprobs
 from preftts.training.loop import Run, batch_indices, fit
-from preftts.training.preference import Completion, TrainingSet, draw, train_on_preferences
+from preftts.training.preference import train_on_preferences
 from preftts.training.settings import PreferenceLoss, Schedule
 from preftts.training.supervised import train_supervised
 

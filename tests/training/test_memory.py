@@ -5,11 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from preftts.models.lm.teacher_forcing import Example
+from preftts.training.completions import Completion, TrainingSet
 from preftts.training.logprobs import frozen_logprobs
 from preftts.training.loop import Run
 from preftts.training.lora import Adapter
 from preftts.training.memory import within_budget
-from preftts.training.preference import Completion, TrainingSet, train_on_preferences
+from preftts.training.preference import train_on_preferences
 from preftts.training.settings import Lora, PreferenceLoss, Schedule
 from preftts.training.supervised import train_supervised
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
@@ -52,7 +52,7 @@ def score(
     """Each row of a manifest or a list, with a field for each metric and `broken`."""
     from preftts.scoring.manifests import score_manifest, summarise
 
-    options = _options(metric_names(metrics), **scorers)
+    options = score_options(metric_names(metrics), **scorers)
     utterances = read_manifest(manifest := rows_or_file(rows))
     inputs = input_files(utterances, manifest, scorers.get("tags"))
     output = OutputFile("score", Path(out), inputs) if out else None
@@ -69,9 +69,13 @@ def pairs(
     metrics: Metrics = MPO_AXES,
     *,
     out: StrPath | None = None,
+    keep_rewards: bool = False,
     **settings: Any,
 ) -> Rows:
-    """A preference set for each prompt. `settings` are the other keys of an arm's `pairs`."""
+    """A preference set for each prompt. `settings` are the other keys of an arm's `pairs`.
+
+    With `keep_rewards`, each set holds its members' rewards, which RPO trains on.
+    """
     from preftts.common.validation import validated
 
     # Ties between axes go to the first, so ours have one order however they are listed.
@@ -80,10 +84,9 @@ def pairs(
     rule = validated(PairRule, {"strategy": strategy, "metrics": axes, **settings}, "pairs")
     given = rows_or_file(rows)
     entries = json_entries(given) if isinstance(given, Path) else row_entries(given)
-    selection = select(
-        read_groups(given if isinstance(given, Path) else "the list", entries, rule), rule
-    )
-    sets = Rows(map(asdict, selection.sets), selection.summary())
+    groups = read_groups(given if isinstance(given, Path) else "the list", entries, rule)
+    selection = select(groups, rule, keeps_rewards=keep_rewards)
+    sets = Rows((found.row for found in selection.sets), selection.summary())
     if out:
         OutputFile("pairs", Path(out), input_files([], given)).write(encode_rows(sets))
     return sets
@@ -131,14 +134,14 @@ def compare(
     if output:
         output.spare(input_files(utterances, rows, scorers.get("tags")))
     wanted = metric_names(metrics) if metrics else usual_metrics(utterances)
-    compared, scored = compare_systems(systems, _options(wanted, **scorers))
+    compared, scored = compare_systems(systems, score_options(wanted, **scorers))
     if output:
         write_comparison(compared, scored, output)
     table = json.loads(as_json(compared.summary.table))
     return Comparison(table, scored, as_markdown(compared.summary, TABLE, None, {}))
 
 
-def _options(
+def score_options(
     metrics: list[str],
     asr: str | None = None,
     quality: Sequence[str] | None = None,

@@ -11,7 +11,7 @@ from preftts.api.arguments import Rows, input_files, read_tags
 from preftts.cli import options
 from preftts.common.outputs import OutputFile
 from preftts.data.json_lines import encode_rows
-from preftts.preference.rule import MPO_AXES, Chosen, GateMetric, PairRule, Rejected
+from preftts.preference.rule import MPO_AXES, Chosen, PairRule, Rejected
 from preftts.scoring.faults.names import FAULTS
 from preftts.scoring.metrics.built_in import F0_RMSE, SIM
 from preftts.scoring.metrics.metric import BUILT_IN
@@ -85,8 +85,12 @@ def pairs(
     metrics: Annotated[
         str, typer.Option(help="Any metrics, composite, FIELD:lower or FIELD:higher.")
     ] = PAPER_METRICS,
-    gate: Annotated[float, typer.Option(help="Highest CER of a preferred clip.")] = PairRule.gate,
-    gate_metric: GateMetric = PairRule.gate_metric,
+    gate: Annotated[
+        float, typer.Option(help="A preferred clip's worst value of --gate-metric.")
+    ] = PairRule.gate,
+    gate_metric: Annotated[
+        str, typer.Option(help="Any metric, FIELD:lower or FIELD:higher.")
+    ] = PairRule.gate_metric,
     cer_margin: float = 0.0,
     sim_margin: float = SIM.margin,
     f0_margin: float = F0_RMSE.margin,

@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from preftts.common.errors import InputError
+
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
@@ -17,6 +19,19 @@ def frames_of(stream: ArrayLike, codebooks: int = 1) -> Codes:
     if missing := -len(codes) % codebooks:
         codes = np.append(codes, [NO_CODE] * missing)
     return codes.reshape(-1, codebooks)
+
+
+def checked_codes(given: object, codebooks: int, code_count: int) -> Codes:
+    """Codes as a user's row holds them: a list of frames, or the frames end to end."""
+    try:
+        codes = np.array(given).astype(np.int64, casting="same_value")
+    except (TypeError, ValueError) as error:
+        raise InputError("codes must hold whole numbers, as `sample` gives") from error
+    if codes.ndim != 1 and codes.shape[1:] != (codebooks,):
+        raise InputError(f"codes must be a list of frames, each of {codebooks}")
+    if ((codes < NO_CODE) | (codes >= code_count)).any():
+        raise InputError(f"codes must be from 0 to {code_count - 1}")
+    return frames_of(codes, codebooks)
 
 
 def stream_of(codes: ArrayLike) -> list[int]:

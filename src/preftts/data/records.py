@@ -1,10 +1,10 @@
 """The records that pass between stages."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypedDict, get_args
+from typing import Any, Literal, Self, TypedDict, get_args
 
-from preftts.data.codes import Codes, stream_of
+from preftts.data.codes import Codes, frames_of, stream_of
 from preftts.data.sources import Source
 
 Split = Literal["train", "preference", "dev", "test"]
@@ -74,10 +74,23 @@ class Candidate:
     truncated: bool = False
 
     def __eq__(self, other: object) -> bool:
-        def plain(candidate: Candidate) -> dict[str, object]:
-            return vars(candidate) | {"codes": candidate.stream}
+        return isinstance(other, Candidate) and self.row == other.row
 
-        return isinstance(other, Candidate) and plain(self) == plain(other)
+    @classmethod
+    def from_row(cls, row: Mapping[str, Any], codebooks: int = 1) -> Self:
+        """A row holds the frames end to end, and does not say how long a frame is."""
+        return cls(
+            row["id"], row["prompt_id"], frames_of(row["codes"], codebooks), row["truncated"]
+        )
+
+    @property
+    def row(self) -> dict[str, Any]:
+        return vars(self) | {"codes": self.stream}
+
+    @property
+    def failure(self) -> str | None:
+        """Why it is broken, as far as that shows without its audio."""
+        return "empty" if not self.stream else "truncated" if self.truncated else None
 
     @property
     def stream(self) -> list[int]:

@@ -202,6 +202,15 @@ def ancestry(roots: Iterable[Node]) -> dict[str, Node]:
     return found
 
 
+def between(starts: Iterable[Node], roots: Iterable[Node]) -> list[Node]:
+    """The starts, and then the nodes on the way from them to the roots."""
+    reached = {node.id: node for node in starts}
+    for name, node in ancestry(roots).items():
+        if any(parent.id in reached for parent in node.parents):
+            reached[name] = node
+    return list(reached.values())
+
+
 def substituted(
     roots: Iterable[Node], substitute: Callable[[Node], Node | None]
 ) -> list[Stage[Any]]:

@@ -21,6 +21,7 @@ class Member:
     scores: Mapping[str, float | None] = field(default_factory=dict)  # None: it has no reference
     broken: str | None = None  # why
     origin: Origin = "synthetic"
+    weight: float = 1.0  # how far its scores or its label are to be trusted
     candidate: Candidate | None = None
     reference_logprob: float | None = None  # of its codes under the starting model, if it is known
 
@@ -36,6 +37,22 @@ class PreferenceSet:
     prompt_id: str
     chosen: list[str]
     rejected: list[str]
+    weights: dict[str, float] = field(default_factory=dict)  # by id, where it is not 1
+    # By id and axis, with higher as better. Only an objective that reads scores needs them.
+    rewards: dict[str, dict[str, float]] = field(default_factory=dict)
+
+    @property
+    def row(self) -> dict[str, object]:
+        return {k: value for k, value in vars(self).items() if value != {}}
+
+
+@dataclass(frozen=True)
+class Rewarded:
+    """What online training learns about one candidate of a group."""
+
+    advantage: float
+    is_best: bool  # the one that the CE term teaches; a group of broken candidates has none
+    logged: Mapping[str, float]  # averaged over the batch
 
 
 def grouped(members: Iterable[Member]) -> list[Group]:

@@ -2,15 +2,15 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median
 
 from preftts.common.errors import InputError
 from preftts.preference.groups import Group, Member, PreferenceSet
-from preftts.preference.rule import PairRule
+from preftts.preference.rewards import group_rewards
+from preftts.preference.rule import CER_GATES, PairRule
 from preftts.preference.strategies import Dropped, axis_costs, build_set
 from preftts.scoring.faults.names import FAULTS
-from preftts.scoring.metrics.registry import find_metric
 
 
 @dataclass(frozen=True)
@@ -27,9 +27,15 @@ class Selection:
         return "\n".join(lines)
 
 
-def select(groups: Sequence[Group], rule: PairRule, min_sets: int = 1) -> Selection:
+def select(
+    groups: Sequence[Group], rule: PairRule, min_sets: int = 1, keeps_rewards: bool = False
+) -> Selection:
     """Build every prompt's set. Fewer than `min_sets` is an error that shows the scores' spread."""
-    results = [build_set(group, rule) for group in groups]
+    results = [
+        _annotated(found, group, rule, keeps_rewards) if isinstance(found, PreferenceSet) else found
+        for group in groups
+        for found in [build_set(group, rule)]
+    ]
     unmeasured = Counter(
         axis
         for group in groups
@@ -51,6 +57,14 @@ def select(groups: Sequence[Group], rule: PairRule, min_sets: int = 1) -> Select
     return selection
 
 
+def _annotated(found: PreferenceSet, group: Group, rule: PairRule, rewards: bool) -> PreferenceSet:
+    names = [*found.chosen, *found.rejected]
+    weights = {m.id: m.weight for m in group.members if m.id in names and m.weight != 1}
+    by_axis = group_rewards(group.members, rule.axes.values()) if rewards else {}
+    own = {name: {axis: values[name] for axis, values in by_axis.items()} for name in names}
+    return replace(found, weights=weights, rewards=own if rewards else {})
+
+
 def _spread(groups: Sequence[Sequence[Member]], rule: PairRule) -> str:
     broken = Counter(c.broken for group in groups for c in group if c.broken)
     total = sum(map(len, groups))
@@ -60,14 +74,14 @@ def _spread(groups: Sequence[Sequence[Member]], rule: PairRule) -> str:
     if sum(broken[fault] for fault in FAULTS) > total / 2:
         lines.append("To train on such audio even so, list fewer `faults` in the arm's `pairs`.")
     if rule.is_gated:
-        gate = rule.gate_metric
-        cers = [
-            costs[gate] for group in groups if (costs := axis_costs(group, [find_metric(gate)]))
-        ]
-        if lowest := [min(cer.values()) for cer in cers]:
+        gate = rule.gate_on
+        gated = [costs[gate.name] for group in groups if (costs := axis_costs(group, [gate]))]
+        if least := [min(cost.values()) for cost in gated]:
+            best, usual = (-gate.sign * cost for cost in (min(least), median(least)))
+            name = "CER" if gate.name in CER_GATES else gate.name
+            words = f"lowest {name}: least" if gate.sign < 0 else f"highest {name}: most"
             lines.append(
-                f"A prompt's lowest CER: least {min(lowest):.3f}, median {median(lowest):.3f}; "
-                f"the gate is {rule.gate:g}."
+                f"A prompt's {words} {best:.3f}, median {usual:.3f}; the gate is {rule.gate:g}."
             )
     for axis, metric in rule.axes.items():
         measured = [costs[axis] for group in groups if (costs := axis_costs(group, [metric]))]

@@ -6,7 +6,7 @@ from enum import StrEnum
 from operator import le
 
 from preftts.preference.groups import Group, Member, PreferenceSet
-from preftts.preference.rule import PairRule
+from preftts.preference.rule import CER_GATES, PairRule
 from preftts.scoring.metrics.metric import Metric
 
 ROUNDING = 1e-9  # 0.3 - 0.2 must reach a margin of 0.1
@@ -22,12 +22,14 @@ Strategy = Callable[
 class Dropped(StrEnum):
     ALL_BROKEN = "every candidate is broken"
     GATE = "no candidate passes the CER gate"
+    OTHER_GATE = "no candidate passes the gate"
     UNMEASURED = "the reference cannot be measured"
     MARGIN = "no gap reaches its margin"
     TIED = "the candidates are tied"
     UNDOMINATED = "every other candidate wins on some axis"
     NO_RECORDING = "there is no usable recording"
     NO_UNTAGGED = "there is no untagged rendering, or no tag"
+    ONE_LABEL = "its clips all have one label"
 
 
 def axis_costs(candidates: Sequence[Member], axes: Iterable[Metric]) -> dict[Axis, Costs]:
@@ -55,13 +57,9 @@ def build_set(group: Group, rule: PairRule) -> PreferenceSet | Dropped:
     if not rejectable:
         return Dropped.NO_UNTAGGED if rule.rejected == "untagged" else Dropped.ALL_BROKEN
     if rule.is_gated:
-        eligible = [
-            c
-            for c in eligible
-            if (cer := c.scores[rule.gate_metric]) is not None and cer <= rule.gate
-        ]
+        eligible = list(filter(rule.passes_gate, eligible))
         if not eligible:
-            return Dropped.GATE
+            return Dropped.GATE if rule.gate_metric in CER_GATES else Dropped.OTHER_GATE
     costs = axis_costs(ordered, rule.axes.values())
     if not costs:
         return Dropped.UNMEASURED

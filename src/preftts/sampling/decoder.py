@@ -17,9 +17,16 @@ from preftts.models.protocols import SpeechLM
 SUPPORTED_TYPES = ("llama", "qwen2")
 
 
+def _adapted_weight(linear: Any) -> Tensor:
+    """With any LoRA adapter that is still being trained."""
+    deltas = map(linear.get_delta_weight, linear.lora_A) if hasattr(linear, "lora_A") else ()
+    weight: Tensor = sum(deltas, start=linear.weight)
+    return weight
+
+
 def _fused(linears: Sequence[nn.Linear], gain: Tensor | None = None) -> FrozenLinear:
     """Several linear layers as one, with the gain of the norm before them folded in."""
-    weight = torch.cat([linear.weight for linear in linears])
+    weight = torch.cat(list(map(_adapted_weight, linears)))
     has_bias = linears[0].bias is not None
     bias = torch.cat([linear.bias for linear in linears]) if has_bias else None
     return FrozenLinear(weight if gain is None else weight.mul_(gain), bias)

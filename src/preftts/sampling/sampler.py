@@ -31,7 +31,8 @@ def sample(
     by_length = sorted(ids, key=lambda prompt_id: len(ids[prompt_id]))
     prompts_per_batch = max(1, batch_size // copies)
     codes: dict[tuple[str, int], list[int]] = {}
-    for start in tqdm(range(0, len(by_length), prompts_per_batch), "sampling", unit="batch"):
+    starts = range(0, len(by_length), prompts_per_batch)
+    for start in tqdm(starts, "sampling", unit="batch", disable=len(starts) < 2):
         batch = by_length[start : start + prompts_per_batch]
         rows = [(prompt_id, number) for prompt_id in batch for number in range(copies)]
         streams = [np.random.default_rng(seed_for(seed, *row)) for row in rows]

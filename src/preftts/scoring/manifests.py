@@ -14,7 +14,7 @@ from preftts.scoring.asr.languages import language_problems
 from preftts.scoring.clip import Clip
 from preftts.scoring.metrics.built_in import PCER
 from preftts.scoring.options import ScoreOptions
-from preftts.scoring.scorer import score_clip
+from preftts.scoring.scorer import score_clips
 from preftts.text.error_rates import Counting
 from preftts.text.tag_counts import count_tags
 from preftts.text.tags import find_tags
@@ -36,14 +36,13 @@ def score_manifest(utterances: Sequence[Utterance], options: ScoreOptions) -> Sc
     clips = {u.prompt.id: _as_given(u, transcripts.get(u.prompt.id), options) for u in utterances}
     scores = {}
     if listened := unheard if needs <= {"transcript"} else utterances:
-        from preftts.scoring.files import measured_clips
+        from preftts.scoring.files import score_files
 
-        for row, clip in measured_clips(listened, [clips[u.prompt.id] for u in listened], options):
-            scores[row.prompt.id] = score_clip(clip, options.metrics, row.where)
-    return [
-        scores.get(u.prompt.id) or score_clip(clips.pop(u.prompt.id), options.metrics, u.where)
-        for u in utterances
-    ]
+        scored = score_files(listened, [clips.pop(u.prompt.id) for u in listened], options)
+        scores = {row.prompt.id: fields for row, fields in scored}
+    rest = ((u.where, clips.pop(u.prompt.id)) for u in utterances if u.prompt.id not in scores)
+    from_texts = score_clips(rest, options.metrics)
+    return [scores.get(u.prompt.id) or next(from_texts) for u in utterances]
 
 
 def _as_given(row: Utterance, transcript: str | None, options: ScoreOptions) -> Clip:

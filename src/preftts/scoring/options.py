@@ -23,6 +23,8 @@ class ScoreOptions:
     quality: Sequence[str] = ()
     pitch: PitchTracker = "harvest"
     device: str = field(default="auto", compare=False)
+    precision: str = "float32"
+    needs_voicing: bool = False  # a clip is broken without it, even though no pitch is tracked
 
     def __post_init__(self) -> None:
         if self.recogniser and self.transcript_field:

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from accelerate.utils import gather_object
 from torch import Tensor, nn
 from tqdm import tqdm
 
@@ -48,9 +49,17 @@ class Run:
         """This process's share of a batch, in parts that fit the budget."""
         if len(lengths) < self.processes:
             raise InputError(f"batch_size must be at least {self.processes}, one for each process")
-        start, stop = (len(lengths) * n // self.processes for n in (self.process, self.process + 1))
-        for part in within_budget(lengths[start:stop], self.batch_tokens):
-            yield slice(start + part.start, start + part.stop)
+        share = self.share(len(lengths))
+        for part in within_budget(lengths[share], self.batch_tokens):
+            yield slice(share.start + part.start, share.start + part.stop)
+
+    def share(self, count: int) -> slice:
+        """This process's among so many items."""
+        return slice(*(count * n // self.processes for n in (self.process, self.process + 1)))
+
+    def gathered[Item](self, own: list[Item]) -> list[Item]:
+        """Every process's items, in turn."""
+        return gather_object(own) if self.processes > 1 else own
 
 
 def fit(
@@ -60,21 +69,25 @@ def fit(
     schedule: Schedule,
     run: Run,
     after_step: Callable[[int], None] = lambda step: None,
+    carried: dict[str, Any] | None = None,
 ) -> History:
     """Train `module` in place and return one row of logged values per step.
 
-    Of several processes, only the first calls `after_step` and saves its state.
+    Of several processes, only the first calls `after_step` and saves its state. `carried` is
+    what `batch_loss` keeps from one step to the next, which is saved and restored with the rest.
     """
     schedule = schedule.over(examples)
     module.to(run.device)
     optimisers = optimisers_for(module, schedule)
     history: History = []
+    carried = {} if carried is None else carried
     if run.resume_file and run.resume_file.exists():
         state = _saved_state(run.resume_file)
         module.load_state_dict(state["module"], strict=False)  # frozen weights are not saved
         for name, optimiser in optimisers.items():
             optimiser.load_state_dict(state[name])
         history = state["history"]
+        carried |= state.get("carried", {})
     saved_at = time.monotonic()
     remaining = range(len(history), schedule.steps)
     leads = run.process == 0
@@ -108,7 +121,7 @@ def fit(
             trained = {name: p.data for name, p in module.named_parameters() if p.requires_grad}
             state = {name: optimiser.state_dict() for name, optimiser in optimisers.items()}
             partial = run.resume_file.with_suffix(".partial")
-            torch.save(state | {"module": trained, "history": history}, partial)
+            torch.save(state | {"module": trained, "history": history, "carried": carried}, partial)
             flush(partial)
             partial.replace(run.resume_file)
             saved_at = time.monotonic()

@@ -1,8 +1,9 @@
 """Settings of the training loop and its losses."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from preftts.common.ranges import require_non_negative, require_positive
 from preftts.common.registry import Registry
@@ -11,8 +12,22 @@ Precision = Literal["float32", "bfloat16"]
 
 BATCH_TOKENS = 8192  # a batch with more is taken in parts
 
+# What an objective learns from. Advantages come from online sampling, and the rest from sets.
+Signal = Literal["pairs", "scored_pairs", "labels", "advantages"]
+
+_ALONE = {"dpo_weight": 1.0, "ce_weight": 0.0}
+# The other built-in objectives, each with the settings that its authors or TRL advise.
+USUAL_LOSSES: dict[str, dict[str, Any]] = {
+    "ipo": _ALONE | {"takes": "pairs", "beta": 0.1},
+    "simpo": _ALONE | {"takes": "pairs", "beta": 2.0},
+    "kto": _ALONE | {"takes": "labels", "beta": 0.1},
+    "rpo": _ALONE | {"takes": "scored_pairs", "beta": 0.01},
+    "grpo": _ALONE | {"takes": "advantages", "beta": 0.0},
+}
 OBJECTIVES = Registry(
-    "objective", "preftts.objectives", {"dpo": "preftts.training.objectives.dpo:dpo"}
+    "objective",
+    "preftts.objectives",
+    {name: f"preftts.training.objectives.{name}:{name}" for name in ("dpo", *USUAL_LOSSES)},
 )
 
 
@@ -74,9 +89,28 @@ class PreferenceLoss:
     beta: float = 0.1
     ce_reduction: Literal["sum", "token_mean"] = "sum"
     objective: str = "dpo"
+    takes: Signal = "pairs"
+    gamma: float = 1.0  # SimPO's target margin
+    eta: float = 1.0  # RPO's scale of the gap in scores
+    bad_weight: float = 1.0  # KTO's weight of a bad clip, where a good one has 1
+    clip: float = 0.2  # how far from 1 GRPO follows the ratio to the sampling weights
 
     def __post_init__(self) -> None:
-        require_positive(self, "beta")
-        require_non_negative(self, "dpo_weight", "ce_weight")
+        require_positive(self, "eta", "clip", *(() if self.is_online else ("beta",)))
+        require_non_negative(self, "dpo_weight", "ce_weight", "beta", "gamma", "bad_weight")
         if self.dpo_weight == self.ce_weight == 0:
             raise ValueError("dpo_weight and ce_weight cannot both be 0")
+        own = USUAL_LOSSES.get(self.objective, {}).get("takes", "pairs")
+        if self.objective in OBJECTIVES.built_in and self.takes != own:
+            raise ValueError(f"{self.objective} takes {own}, not {self.takes}")
+
+    @property
+    def is_online(self) -> bool:
+        return self.takes == "advantages"
+
+
+def with_usual_settings(loss: Any) -> Any:
+    """A loss as the user wrote it, with its objective's own defaults for the rest."""
+    if not isinstance(loss, Mapping):
+        return loss
+    return USUAL_LOSSES.get(str(loss.get("objective")), {}) | dict(loss)

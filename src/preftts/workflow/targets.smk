@@ -58,7 +58,7 @@ if workflow.is_main_process:
             update(f"{TABLES}/{{table}}.{{suffix}}"),
         wildcard_constraints:
             table="|".join(targets.experiment.table_names) or "(?!)",
-            suffix=r"json|csv|md|tex|png|tags\.csv",
+            suffix=r"json|csv|md|tex|png|(tags|contrasts)\.csv",
         run:
             progress.say(explained(targets.finish, wildcards.table))
 

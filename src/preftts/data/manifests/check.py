@@ -9,6 +9,7 @@ from tqdm import tqdm
 
 from preftts.common.errors import InputError
 from preftts.data.audio.recordings import read_recording
+from preftts.data.manifests.judged import judged_rows_notice
 from preftts.data.manifests.reading import audio_sources, scan_manifest
 from preftts.data.records import Utterance
 from preftts.data.sources import Source
@@ -69,4 +70,4 @@ def summarise(utterances: Sequence[Utterance], seconds: Mapping[Source, float], 
         if any(values):
             counts = Counter(value or "not given" for value in values).most_common()
             lines.append(f"{title}: " + ", ".join(f"{name} {count}" for name, count in counts))
-    return "\n".join(lines)
+    return "\n".join(filter(None, [*lines, judged_rows_notice(utterances)]))

@@ -1,11 +1,12 @@
 """Manifests of any format, as utterances."""
 
 import unicodedata
+from collections.abc import Iterable
 from pathlib import Path
 
 from preftts.common.errors import raise_problems
 from preftts.common.hashing import digest
-from preftts.data.json_lines import Row, name_field, parse_entries, repeated_ids, row_entries
+from preftts.data.json_lines import Entry, Row, name_field, parse_entries, repeated_ids, row_entries
 from preftts.data.manifests.detection import manifest_entries
 from preftts.data.manifests.dialects import translated
 from preftts.data.records import Prompt, Utterance
@@ -49,6 +50,13 @@ def _scan(manifest: Manifest) -> tuple[list[Utterance], list[str]]:
         name, (entries, folder) = str(manifest), manifest_entries(manifest)
     else:
         name, entries, folder = "the list", translated(row_entries(manifest)), Path()
+    return parse_utterances(name, entries, folder)
+
+
+def parse_utterances(
+    name: str, entries: Iterable[Entry], folder: Path
+) -> tuple[list[Utterance], list[str]]:
+    """The rows that can be read, with their paths from `folder`, and the problems."""
     utterances, problems = parse_entries(name, entries, lambda row, at: _parse(row, at, folder))
     # These rows are kept, so that their other faults are found in the same round.
     problems += [f"{u.where}: {fault}" for u in utterances for fault in _faults(u) if fault]

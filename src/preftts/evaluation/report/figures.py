@@ -14,9 +14,13 @@ from preftts.evaluation.tables.render import page_scale, title
 
 CURVES = {
     "loss": "Loss",
-    "dpo": "DPO loss",
+    "dpo": "Objective",
     "chosen_logprob": "Log-probability, preferred",
     "rejected_logprob": "Log-probability, rejected",
+    "reward": "Reward",
+    "kl": "KL from the starting model",
+    "entropy": "Entropy",
+    "flat_groups": "Share of flat groups",
 }
 POINTS = 30  # to a curve
 COLOURS = (
@@ -38,8 +42,10 @@ def training_panels(comparison: Comparison) -> Iterator[Panel]:
         return
     colour = colours(comparison)
     for column, caption in CURVES.items():
+        if not (runs := {a: r for a, r in comparison.trainings.items() if column in r.history}):
+            continue
         figure, axes = _panel("Step")
-        for arm, run in comparison.trainings.items():
+        for arm, run in runs.items():
             steps = run.history[["step", column]]
             means = steps.groupby(steps.index * POINTS // max(len(steps), POINTS)).mean()
             axes.plot(means["step"], means[column], color=colour[arm], linewidth=1.2)

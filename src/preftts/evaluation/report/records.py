@@ -15,7 +15,8 @@ from preftts.evaluation.tables.table import Summary
 class Training:
     history: pd.DataFrame
     evaluated: Sequence[tuple[int, str]]  # steps, each with its row of the table
-    account: Mapping[str, Any]  # the sets, the prompts, and those that were dropped by reason
+    # The sets, the prompts, and those that were dropped by reason. An online arm has none.
+    account: Mapping[str, Any] | None
 
 
 @dataclass(frozen=True)

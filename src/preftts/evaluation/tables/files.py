@@ -36,6 +36,8 @@ def write_table(
         f"{name}.tex": render.as_latex(table),
         SUMMARY: to_json({"format": FORMAT, **vars(summary)}).decode(),
     }
+    if table.contrasts:
+        files[f"{name}.contrasts.csv"] = render.contrasts_as_csv(table)
     if tags:
         files[f"{name}.tags.csv"] = render.tags_as_csv(tags)
     for file, text in files.items():

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict
+from itertools import starmap
 
 import pandas as pd
 from tabulate import tabulate
@@ -13,6 +14,7 @@ from preftts.evaluation.tables.papers import PaperTable
 from preftts.evaluation.tables.statistics import Estimate, Interval
 from preftts.evaluation.tables.table import Summary, Table
 from preftts.scoring.clip import Measurement
+from preftts.scoring.metrics.built_in import COST
 from preftts.scoring.metrics.registry import describe
 from preftts.text.tag_counts import TagCount
 
@@ -22,6 +24,7 @@ RULES = {
     "nv_paper": "CER is NV-CER without tags: it counts pinyin syllables and whole Latin words.",
     "nv_bench": "NV-CER (their OCER), PCER and CER follow NV-Bench's rule.",
 }
+HOLM = "In brackets is p after Holm's correction for all the tests that have one."
 DECIMALS_IN_DATA = 6
 FORMULA_START = r"^(?=\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r\n])"
 
@@ -35,6 +38,7 @@ def as_json(table: Table) -> str:
                 name: round(value, DECIMALS_IN_DATA)
                 for name, value in (asdict(cell.value) | {"p": cell.p}).items()
             }
+            | ({"seeds": [round(v, DECIMALS_IN_DATA) for v in cell.seeds]} if cell.seeds else {})
             for metric, cell in row.items()
         }
         for arm, row in table.rows.items()
@@ -44,13 +48,26 @@ def as_json(table: Table) -> str:
 
 def as_csv(table: Table, paper: PaperTable | None) -> str:
     records = [
-        {"arm": arm, "metric": metric, **asdict(cell.value), "p": cell.p}
-        | {f"change_{name}": value for name, value in asdict(cell.change).items()}
+        {"arm": arm, "metric": metric, **asdict(cell.value), **_test(cell)}
         | ({"paper": paper.rows.get(arm, {}).get(metric)} if paper else {})
+        | {"holm_p": cell.holm_p}
         for arm, row in table.rows.items()
         for metric, cell in row.items()
     ]
     return csv_text(pd.DataFrame(records))
+
+
+def contrasts_as_csv(table: Table) -> str:
+    records = [
+        {"arm": c.arm, "against": c.against, "metric": metric, **_test(cell), "holm_p": cell.holm_p}
+        for c in table.contrasts
+        for metric, cell in c.cells.items()
+    ]
+    return csv_text(pd.DataFrame(records))
+
+
+def _test(cell: Estimate) -> dict[str, float]:
+    return {"p": cell.p} | {f"change_{name}": value for name, value in asdict(cell.change).items()}
 
 
 def csv_text(frame: pd.DataFrame) -> str:
@@ -74,8 +91,9 @@ def scorer_notes(needs: Collection[Measurement], rule: str, speaker: str, pitch:
 
 def as_markdown(summary: Summary, name: str, paper: PaperTable | None, tags: TagsByArm) -> str:
     table = summary.table
+    tested = [metric for metric in table.metrics if metric != COST.name]
     changes = [
-        [arm, *(_change(metric, cell) for metric, cell in row.items())]
+        [arm, *(_change(metric, row[metric]) for metric in tested)]
         for arm, row in table.rows.items()
         if arm != table.baseline
     ]
@@ -83,9 +101,21 @@ def as_markdown(summary: Summary, name: str, paper: PaperTable | None, tags: Tag
         f"# {name}",
         table.caption,
         means_as_markdown(table),
-        f"Change from `{markdown_text(table.baseline)}`, paired by prompt:",
-        _grid(changes, table.metrics, "github"),
+        f"Change from `{markdown_text(table.baseline)}`, paired by prompt. {HOLM}",
+        _grid(changes, tested, "github"),
     ]
+    if table.contrasts:
+        contrasts = [
+            [f"{c.arm} against {c.against}", *starmap(_change, c.cells.items())]
+            for c in table.contrasts
+        ]
+        parts += ["Contrasts:", _grid(contrasts, table.goals, "github")]
+    if seeds := [
+        [arm, *(", ".join(number(m, value) for value in row[m].seeds) for m in table.goals)]
+        for arm, row in table.rows.items()
+        if row[table.goals[0]].seeds
+    ]:
+        parts += ["Each seed's mean:", _grid(seeds, table.goals, "github")]
     if tags:
         parts += ["Precision / recall of each tag, in percent:", _tag_grid(tags)]
     if paper:
@@ -131,9 +161,13 @@ def page_scale(metric: str) -> int:
 
 def _means(table: Table) -> list[list[str]]:
     return [
-        [arm, *(_interval(metric, cell.value) for metric, cell in row.items())]
+        [arm, *(_mean(metric, cell.value) for metric, cell in row.items())]
         for arm, row in table.rows.items()
     ]
+
+
+def _mean(metric: str, value: Interval) -> str:
+    return number(metric, value.mean) if metric == COST.name else _interval(metric, value)
 
 
 def _grid(rows: Sequence[Sequence[str]], metrics: Sequence[str], style: str) -> str:
@@ -152,7 +186,7 @@ def _tag_grid(tags: TagsByArm) -> str:
 
 def number(metric: str, value: float, sign: str = "") -> str:
     scale = page_scale(metric)
-    return f"{value * scale:{sign}.{3 if scale == 1 else 2}f}"
+    return f"{value * scale:{sign}.{1 if metric == COST.name else 3 if scale == 1 else 2}f}"
 
 
 def p_value(p: float) -> str:
@@ -165,4 +199,5 @@ def _interval(metric: str, interval: Interval, sign: str = "") -> str:
 
 
 def _change(metric: str, cell: Estimate) -> str:
-    return f"{_interval(metric, cell.change, '+')} {p_value(cell.p)}"
+    corrected = "" if cell.holm_p is None else f" ({p_value(cell.holm_p).lstrip('p=')})"
+    return f"{_interval(metric, cell.change, '+')} {p_value(cell.p)}{corrected}"

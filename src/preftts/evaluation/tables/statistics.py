@@ -1,6 +1,7 @@
-"""Means with bootstrap intervals, and paired comparisons with a baseline."""
+"""Means with intervals, and paired comparisons, over prompts and over training seeds."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,7 @@ from scipy import stats
 RESAMPLES = 9_999
 VALUES_PER_BATCH = 2_000_000
 
-Values = NDArray[np.float64]  # one per prompt
+Values = NDArray[np.float64]  # [prompts], or [seeds, prompts]
 
 
 @dataclass(frozen=True)
@@ -24,11 +25,52 @@ class Estimate:
     value: Interval
     change: Interval  # from the baseline, prompt by prompt
     p: float
+    seeds: list[float] = field(default_factory=list)  # the mean of each, if there are several
+    holm_p: float | None = None  # corrected for the table's other tests
 
 
 def estimate(values: Values, baseline: Values) -> Estimate:
-    change = values - baseline
-    return Estimate(interval(values), interval(change), sign_flip_p(change))
+    own, other = np.atleast_2d(values, baseline)
+    by_prompt = own.mean(0)
+    value = interval(by_prompt) if len(own) == 1 else over_seeds(by_prompt, [own])[0]
+    if len(own) > 1 and own.min() >= 0:  # unlike the bootstrap, t knows no bounds
+        value = Interval(value.mean, max(0.0, value.low), value.high)
+    change, seeds = by_prompt - other.mean(0), own.mean(1).tolist() if len(own) > 1 else []
+    if len(own) == len(other) == 1 or np.array_equal(own, other):
+        return Estimate(value, interval(change), sign_flip_p(change), seeds)
+    return Estimate(value, *over_seeds(change, [own, other]), seeds)
+
+
+def over_seeds(by_prompt: Values, arms: Sequence[Values]) -> tuple[Interval, float]:
+    """The 95% interval of the mean of `by_prompt`, and the p-value of its being 0.
+
+    Seeds and prompts are both random, as readers and cases are in Hillis (2007). Each arm's
+    scatter of single scores shows in both of their variances, so it is taken off once.
+    """
+    mean, prompts = float(by_prompt.mean()), len(by_prompt)
+    of_prompts = by_prompt.var(ddof=1) / prompts
+    variance, scatter, uncertainty = 0.0, 0.0, of_prompts**2 / (prompts - 1)
+    for arm in (arm for arm in arms if len(arm) > 1):
+        of_seeds = arm.mean(1).var(ddof=1) / len(arm)
+        residuals = arm - arm.mean(0) - arm.mean(1, keepdims=True) + arm.mean()
+        scatter += np.sum(residuals**2) / ((len(arm) - 1) * (prompts - 1)) / arm.size
+        variance += of_seeds
+        uncertainty += of_seeds**2 / (len(arm) - 1)
+    # Three seeds often agree by chance, which must not make it surer than the prompts allow.
+    variance = max(of_prompts, variance + max(0.0, of_prompts - scatter))
+    if not variance:
+        return Interval(mean, mean, mean), sign_flip_p(by_prompt)
+    spread = stats.t(max(1.0, variance**2 / uncertainty), scale=np.sqrt(variance))
+    reach = float(spread.ppf(0.975))
+    return Interval(mean, mean - reach, mean + reach), float(2 * spread.sf(abs(mean)))
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Holm's adjustment: any false finding among them all has the chance that one test's has."""
+    order = np.argsort(p_values, kind="stable")
+    scaled = np.array(p_values)[order] * np.arange(len(order), 0, -1)
+    adjusted: list[float] = np.maximum.accumulate(scaled).clip(max=1)[order.argsort()].tolist()
+    return adjusted
 
 
 def interval(values: Values) -> Interval:

@@ -1,16 +1,24 @@
 """A table of estimates from each arm's scores."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
 from preftts.common.errors import InputError
-from preftts.evaluation.tables.statistics import Estimate, estimate
-from preftts.scoring.metrics.built_in import GUARDS
+from preftts.evaluation.tables.statistics import Estimate, Values, estimate, holm
+from preftts.scoring.metrics.built_in import COST, GUARDS
 from preftts.scoring.metrics.registry import describe
 
 MIN_PROMPTS = 2
+SEED = "training seed"  # with a space, so that no metric has its name
+
+
+@dataclass(frozen=True)
+class Contrast:
+    arm: str
+    against: str
+    cells: dict[str, Estimate]  # by metric
 
 
 @dataclass(frozen=True)
@@ -19,6 +27,8 @@ class Table:
     prompts: int
     fewer: dict[str, int]  # the prompts of a metric that was asked of only some
     unmeasured: dict[str, int]  # prompts left out of a metric, for every arm alike
+    contrasts: list[Contrast] = field(default_factory=list)
+    guards: list[str] = field(default_factory=list)  # the user's own
 
     @property
     def baseline(self) -> str:
@@ -31,13 +41,18 @@ class Table:
     @property
     def goals(self) -> list[str]:
         """The metrics that the table is about, without those that every table has."""
-        return [m for m in self.metrics if m not in with_guards([])] or self.metrics[:1]
+        others = with_guards([COST.name, *self.guards])
+        return [m for m in self.metrics if m not in others] or self.metrics[:1]
 
     @property
     def caption(self) -> str:
         fewer = ", ".join(f"{metric} over {count}" for metric, count in self.fewer.items())
         prompts = f"{self.prompts} prompts" + (f" ({fewer})" if fewer else "")
-        return f"Means over {prompts}, with 95% bootstrap intervals."
+        seeds = sorted({len(row[self.metrics[0]].seeds) for row in self.rows.values()} - {0})
+        if not seeds:
+            return f"Means over {prompts}, with 95% bootstrap intervals."
+        counts = " or ".join(map(str, seeds))
+        return f"Means over {prompts} and an arm's {counts} seeds, with 95% intervals over both."
 
 
 @dataclass(frozen=True)
@@ -73,22 +88,25 @@ def build_table(
     scores: Mapping[str, pd.DataFrame],
     metrics: Sequence[str],
     within: Mapping[str, Collection[str]] | None = None,
+    contrasts: Sequence[tuple[str, str]] = (),
+    guards: Sequence[str] = (),
 ) -> Table:
     """Compare arms with the first. A prompt's candidates are not independent, so count as one.
 
-    `within` limits a metric to the prompts with these ids.
+    `within` limits a metric to the prompts with these ids. A column `SEED` tells runs apart.
     """
     by_prompt = {
-        arm: frame.assign(broken=frame["broken"].notna())
+        (arm, seed): run.assign(broken=run["broken"].notna())
         .astype(dict.fromkeys(metrics, float))
         .groupby("prompt_id")[list(metrics)]
         .mean()
         for arm, frame in scores.items()
+        for seed, run in (frame.groupby(SEED) if SEED in frame else [(0, frame)])
     }
-    rows: dict[str, dict[str, Estimate]] = {arm: {} for arm in scores}
+    by_metric: dict[str, dict[str, Values]] = {}
     fewer, unmeasured = {}, {}
     for metric in metrics:
-        values = pd.DataFrame({arm: frame[metric] for arm, frame in by_prompt.items()})
+        values = pd.DataFrame({run: frame[metric] for run, frame in by_prompt.items()})
         prompts = len(values)
         if within and metric in within:
             values = values[values.index.isin(within[metric])]
@@ -99,6 +117,21 @@ def build_table(
             raise InputError(f"{metric} could be measured on {len(measured)} prompts: too few")
         if len(measured) < len(values):
             unmeasured[metric] = len(values) - len(measured)
-        for arm, row in rows.items():
-            row[metric] = estimate(measured[arm].to_numpy(), measured.iloc[:, 0].to_numpy())
-    return Table(rows, prompts, fewer, unmeasured)
+        by_metric[metric] = {arm: measured[arm].to_numpy().T for arm in scores}
+
+    def cells(arm: str, against: str, names: Sequence[str]) -> dict[str, Estimate]:
+        return {m: estimate(by_metric[m][arm], by_metric[m][against]) for m in names}
+
+    rows = {arm: cells(arm, next(iter(scores)), metrics) for arm in scores}
+    table = Table(rows, prompts, fewer, unmeasured, guards=list(guards))
+    table.contrasts.extend(Contrast(*pair, cells(*pair, table.goals)) for pair in contrasts)
+    _correct_for_multiple_tests(table)
+    return table
+
+
+def _correct_for_multiple_tests(table: Table) -> None:
+    """The guards stay uncorrected, since that would only make their alarms harder to raise."""
+    rows = [*list(table.rows.values())[1:], *(contrast.cells for contrast in table.contrasts)]
+    tests = [(row, metric) for row in rows for metric in table.goals]
+    for (row, metric), p in zip(tests, holm([row[m].p for row, m in tests]), strict=True):
+        row[metric] = replace(row[metric], holm_p=p)

@@ -85,7 +85,11 @@ def token_logprobs(
     model: SpeechLM, examples: Sequence[Example], precision: str = "float32"
 ) -> Tensor:
     """[examples, longest], with 0 past an example's last target."""
-    logits = target_logits(model, examples, precision)
+    return logprobs_in(target_logits(model, examples, precision), examples)
+
+
+def logprobs_in(logits: Tensor, examples: Sequence[Example]) -> Tensor:
+    """`token_logprobs` from `target_logits`."""
     targets = [example.targets for example in examples]
     losses = functional.cross_entropy(
         logits, torch.cat(targets).to(logits.device), reduction="none"

@@ -12,6 +12,8 @@ from pydantic import (
     NonNegativeFloat,
     PositiveFloat,
     PositiveInt,
+    ValidationInfo,
+    field_validator,
     model_validator,
 )
 
@@ -23,7 +25,7 @@ from preftts.from_scratch.corpus.tagging import SoundTag
 from preftts.from_scratch.shapes import ConvShape, LlamaShape
 from preftts.models.registry import CODECS, MODELS
 from preftts.preference.rule import PairRule
-from preftts.sampling.settings import SAMPLERS, Sampling
+from preftts.sampling.settings import MAX_CANDIDATES, SAMPLERS, Sampling
 from preftts.scoring.metrics.metric import BUILT_IN
 from preftts.scoring.metrics.registry import computable, find_metric
 from preftts.scoring.registry import (
@@ -41,24 +43,27 @@ from preftts.training.settings import (
     Precision,
     PreferenceLoss,
     Schedule,
+    with_usual_settings,
 )
 from preftts.training.trackers import Tracker
 
+MAX_SEEDS = 100
 TRAINED_RECOGNISERS = {"trained": "recogniser", "trained_judge": "judge_recogniser"}
 # Names become file names and Snakemake rules.
 Name = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,63}$")]
 PiperVoice = Annotated[str, Field(pattern=r"^[a-z]+_[A-Z]+-\w+-\w+$")]
 
 
-def _checked[Value](check: Callable[[Value], object]) -> AfterValidator:
-    def validate(value: Value) -> Value:
-        try:
-            check(value)
-        except InputError as error:
-            raise ValueError(str(error)) from error
-        return value
+def _passing[Value](check: Callable[[Value], object], value: Value) -> Value:
+    try:
+        check(value)
+    except InputError as error:
+        raise ValueError(str(error)) from error
+    return value
 
-    return AfterValidator(validate)
+
+def _checked[Value](check: Callable[[Value], object]) -> AfterValidator:
+    return AfterValidator(lambda value: _passing(check, value))
 
 
 def _check_metrics(names: list[str]) -> None:
@@ -179,14 +184,19 @@ class EvaluationConfig(Section):
     split: Literal["dev", "test"] = "test"
     sampling: Sampling = Sampling()
     choice_shards: PositiveInt = 2  # of the dev split, on which checkpoints are chosen
+    guards: list[MetricName] = []  # watched in every table and at export, beside the built-in ones
 
 
 class ArmConfig(Section):
     start: Name | None = None  # an arm to sample from and continue, as a further round
     shards: PositiveInt | None = None  # of the preference split; each round takes the next ones
-    candidates: int | None = Field(None, ge=2)  # the first so many of each prompt's
+    focus: float | None = Field(None, gt=0, le=1)  # the share of the last round's prompts to keep
+    candidates: int | None = Field(None, ge=2, le=MAX_CANDIDATES)  # of each prompt
+    preferences: Path | None = None  # groups, pairs or labels that were made elsewhere
+    rewards: dict[str, NonNegativeFloat] | None = None  # by metric, for an online objective
+    seeds: int = Field(1, ge=1, le=MAX_SEEDS)
     reward: RecogniserName | None = None
-    pairs: Annotated[PairRule, _checked(lambda rule: _check_metrics(rule.measures))] = PairRule()
+    pairs: PairRule = PairRule()
     min_sets: PositiveInt = 1
     loss: Annotated[PreferenceLoss, _checked(lambda loss: OBJECTIVES.parse(loss.objective))] = (
         PreferenceLoss()
@@ -197,6 +207,30 @@ class ArmConfig(Section):
     reported: PositiveInt | None = None  # the step or epoch that stands for the arm in tables
 
     @property
+    def has_pool(self) -> bool:
+        """Whether it learns from candidates that are sampled and scored before it trains."""
+        return not (self.preferences or self.loss.is_online)
+
+    @property
+    def measures(self) -> list[str]:
+        """The metrics that the workflow computes for it."""
+        return [] if self.preferences else self.pairs.measures
+
+    @property
+    def goals(self) -> list[str]:
+        return [] if self.preferences else self.pairs.goals
+
+    @property
+    def hears_tags(self) -> bool:
+        return not self.preferences and self.pairs.hears_tags
+
+    @property
+    def reward_weights(self) -> dict[str, float]:
+        """By axis."""
+        weights = self.rewards.values() if self.rewards else [1.0] * len(self.pairs.axes)
+        return dict(zip(self.pairs.axes, weights, strict=True))
+
+    @property
     def saved_steps(self) -> list[int]:
         return sorted({*self.checkpoints, self.schedule.steps} - {0})
 
@@ -204,6 +238,41 @@ class ArmConfig(Section):
     def saved(self) -> list[int]:
         """The checkpoints, in the schedule's unit."""
         return self.saved_steps or list(range(1, self.schedule.epochs + 1))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_from_the_objective(cls, raw: Any) -> Any:
+        """An online arm's rewards are the axes of its rule, which no CER gate goes with."""
+        if not (isinstance(raw, dict) and isinstance(raw.get("loss"), dict)):
+            return raw
+        raw = raw | {"loss": with_usual_settings(raw["loss"])}
+        pairs, rewards = raw.get("pairs", {}), raw.get("rewards")
+        if raw["loss"].get("takes") != "advantages" or not isinstance(pairs, dict):
+            return raw
+        axes = {"metrics": list(rewards)} if isinstance(rewards, dict) else {}
+        return raw | {"pairs": pairs | axes | {"strategy": "combined"}}
+
+    @field_validator("pairs")
+    @classmethod
+    def _can_be_scored(cls, rule: PairRule, info: ValidationInfo) -> PairRule:
+        """A file's rows may be ranked by any of their fields."""
+        if not info.data.get("preferences"):
+            _passing(_check_metrics, rule.measures)
+        return rule
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if self.rewards is not None and not self.loss.is_online:
+            raise ValueError("rewards are for an online objective: add loss: {objective: grpo}")
+        if self.rewards and not any(self.rewards.values()):
+            raise ValueError("rewards cannot all be 0")
+        if self.preferences and self.loss.is_online:
+            raise ValueError("an online objective samples for itself, and takes no preferences")
+        if self.preferences and (self.shards or self.focus or self.candidates):
+            raise ValueError("preferences exclude shards, focus and candidates")
+        if self.focus and (self.shards or not self.start):
+            raise ValueError("focus picks among the prompts of `start`: name one, and no shards")
+        return self
 
     @model_validator(mode="after")
     def _checkpoints_are_reached(self) -> Self:
@@ -229,6 +298,8 @@ class TableConfig(Section):
     scatter: tuple[MetricName, MetricName] | None = None
     sweeps: dict[str, Annotated[dict[Name, float], Field(min_length=2)]] = {}  # each arm's value
     paper: str | None = None
+    contrasts: list[tuple[Name, Name]] = []  # each an arm, and the one that it is tested against
+    cost: bool = False
 
     @property
     def counts_tags(self) -> bool:
@@ -245,6 +316,9 @@ class TableConfig(Section):
             raise ValueError("lists an arm or a metric twice")
         if self.scatter and (self.by_step or not set(self.scatter) <= set(self.metrics)):
             raise ValueError("scatter takes two of the table's metrics, and excludes by_step")
+        compared = [{*pair} & {*self.arms} for pair in self.contrasts]
+        if compared and (self.by_step or any(len(pair) < 2 for pair in compared)):
+            raise ValueError("a contrast takes two of the table's arms, and excludes by_step")
         swept = {arm for values in self.sweeps.values() for arm in values}
         if swept and (self.by_step or self.scatter or not swept <= set(self.arms)):
             raise ValueError("sweeps take the table's arms, and exclude by_step and scatter")

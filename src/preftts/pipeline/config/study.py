@@ -30,6 +30,7 @@ from preftts.pipeline.config.sections import (
 from preftts.sampling.settings import Sampling
 from preftts.scoring.metrics.registry import computable, quality_scorers_for
 from preftts.text.tags import DEFAULT_TAGS, Tags
+from preftts.training.settings import USUAL_LOSSES
 
 BUILT_IN_ROWS = ("sft", "pretrained", "resynthesis", "recordings")
 INHERITED_WHOLE = ("data", "arm_defaults")
@@ -58,7 +59,7 @@ class Study(Section):
 
     @property
     def rewards_tags(self) -> bool:
-        return any(arm.pairs.hears_tags for arm in self.arms.values())
+        return any(arm.hears_tags for arm in self.arms.values())
 
     @property
     def judges_tags(self) -> bool:
@@ -79,7 +80,8 @@ class Study(Section):
     @property
     def quality_scorers(self) -> list[str]:
         metrics = [metric for table in self.tables.values() for metric in table.metrics]
-        metrics += [metric for arm in self.arms.values() for metric in arm.pairs.measures]
+        metrics += [metric for arm in self.arms.values() for metric in arm.measures]
+        metrics += self.evaluation.guards
         return quality_scorers_for(computable(metrics), self.scoring.quality)
 
     def trained(self, scorer: str) -> RecogniserConfig | None:
@@ -93,7 +95,7 @@ class Study(Section):
         if not (isinstance(raw, dict) and isinstance(raw.get("arms"), dict)):
             return raw
         defaults = raw.get("arm_defaults")
-        arms = {name: merged(defaults, arm or {}) for name, arm in raw["arms"].items()}
+        arms = {name: _filled(defaults, arm or {}) for name, arm in raw["arms"].items()}
         return raw | {"arms": arms}
 
     @model_validator(mode="after")
@@ -105,8 +107,13 @@ class Study(Section):
         for number, (name, arm) in enumerate(self.arms.items()):
             if arm.start and arm.start not in list(self.arms)[:number]:
                 problems.append(f"arms.{name}.start: no arm above it is called {arm.start!r}")
-            if (arm.candidates or 0) > self.candidates.candidates:
+            elif arm.focus and arm.start and not self.arms[arm.start].has_pool:
+                problems.append(f"arms.{name}.focus: {arm.start} has no pool of candidates")
+            shares_pool = arm.has_pool and not arm.start
+            if shares_pool and (arm.candidates or 0) > self.candidates.candidates:
                 problems.append(f"arms.{name}.candidates: more than candidates.candidates")
+            if arm.loss.is_online and not self.candidates.temperature:
+                problems.append(f"arms.{name}: online training needs a candidates.temperature")
         scoring = self.scoring
         used = {scoring.reward, scoring.judge, scoring.tag_judge}
         used |= {arm.reward for arm in self.arms.values()}
@@ -178,6 +185,19 @@ class Config(Study):
         if repeated := [name for name in names if names.count(name) > 1]:
             raise ValueError(f"two studies have a table called {repeated[0]}")
         return self
+
+
+def _filled(defaults: Any, arm: Any) -> Any:
+    """Beta and the weights mean something else under each built-in objective, and stay with it."""
+    both = (defaults, filled := merged(defaults, arm))
+    if not all(
+        isinstance(part, Mapping) and isinstance(part.get("loss", {}), Mapping) for part in both
+    ):
+        return filled
+    usual, own = (str(part.get("loss", {}).get("objective", "dpo")) for part in both)
+    if usual == own or USUAL_LOSSES.keys().isdisjoint((usual, own)):
+        return filled
+    return merged({k: value for k, value in defaults.items() if k not in ("loss", "rewards")}, arm)
 
 
 def merged(base: Any, override: Any) -> Any:

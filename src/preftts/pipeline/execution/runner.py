@@ -1,5 +1,6 @@
 """Build one artifact from its spec."""
 
+import os
 import shutil
 import sys
 import time
@@ -24,6 +25,7 @@ from preftts.pipeline.store.artifacts import (
     Store,
     artifact_at,
     contents,
+    cpu_seconds_of,
     describe_files,
     link_tree,
 )
@@ -56,10 +58,11 @@ def build(store: Store, spec: Spec, threads: int) -> None:
 
 
 def _build(store: Store, spec: Spec, work: Path, threads: int) -> None:
-    started = time.monotonic()
+    started, cpu_before = time.monotonic(), _cpu_seconds()
     artifact, recipe = spec["id"], spec["recipe"]
     inputs: dict[str, list[str]] = recipe["inputs"]
-    found = {name: contents(store.verified(name)) for names in inputs.values() for name in names}
+    records = {name: store.verified(name) for names in inputs.values() for name in names}
+    found = {name: contents(record) for name, record in records.items()}
     content_key = Lineage(store).content_key(recipe, found)
     out, scratch = work / "out", work / content_key
     shutil.rmtree(out, ignore_errors=True)
@@ -88,9 +91,18 @@ def _build(store: Store, spec: Spec, work: Path, threads: int) -> None:
         },
         "finished_at": round(time.time(), 3),
         "seconds": round(time.monotonic() - started, 2),
+        "cpu_seconds": store.cpu_seconds([artifact_at(same)])
+        if same
+        else round(_cpu_seconds() - cpu_before, 2),
+        "input_cpu_seconds": {name: cpu_seconds_of(record) for name, record in records.items()},
     }
     check_readers(store, artifact, contents(record), spec["readers"])
     store.commit(artifact, out, record)
+
+
+def _cpu_seconds() -> float:
+    """Of this process and of its finished children."""
+    return sum(os.times()[:4])
 
 
 def _run(node: Node, job: Job) -> None:

@@ -32,9 +32,8 @@ class AsTrained:
             return cls(graph, name)
         runs = earlier.of(node)
         if not runs and name in graph.study.arms and graph.study.arms[name].start:
-            old = Graph(
-                graph.starting, graph.study, graph.shards, earlier, first_shard_of_first_releases
-            )
+            parts = (graph.starting, graph.study, graph.shards, earlier, graph.planner)
+            old = Graph(*parts, first_shard_of_first_releases)
             runs = earlier.of(old.train(name))
         if not (run := next(filter(is_built, runs), None)):
             return cls(graph, name, was_damaged=any(map(earlier.store.awaits_repair, runs)))

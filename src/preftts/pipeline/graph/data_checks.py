@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterator
 from preftts.data.records import HELD_OUT, SPLITS, Utterance
 from preftts.data.splits import spoken_text
 from preftts.pipeline.config.study import Study
-from preftts.pipeline.graph.shards import Shards
+from preftts.pipeline.graph.shards import Shard, Shards
 from preftts.pipeline.graph.starting_model import StartingModel
 from preftts.scoring.asr.languages import language_problems
-from preftts.scoring.metrics.registry import needs_of
+from preftts.scoring.metrics.registry import computable, needs_of
 from preftts.scoring.registry import DECLARE_TAGS, recognisable_tags
 from preftts.text.tags import Tags, find_tags, plain_tags, respell
 
@@ -44,6 +44,15 @@ def data_problems(starting: StartingModel, study: Study, shards: Shards) -> Iter
             for tag, where in untrained_tags(starting, study, shards).items()
         )
     yield from _unheard_tags(study, shards)
+
+
+def preference_file_problems(
+    starting: StartingModel, study: Study, shards: Shards, given: list[Shard]
+) -> Iterator[str]:
+    """Its prompts are held to all that those of the preference split are."""
+    yield from _leaks(_rows({"given": given}, ["given"]), _rows(shards, HELD_OUT))
+    alone = study.model_copy(update={"preference_hours": None})
+    yield from data_problems(starting, alone, shards | {"preference": shards["preference"] + given})
 
 
 def untrained_tags(starting: StartingModel, study: Study, shards: Shards) -> dict[str, str]:
@@ -108,7 +117,7 @@ def unknown_languages(study: Study, shards: Shards) -> Iterator[str]:
     """Apart from `data_problems`, since it must not keep a trained arm from being exported."""
     scoring, splits = study.scoring, defaultdict(set)
     for arm in study.arms.values():
-        if "transcript" in needs_of(arm.pairs.read_metrics):
+        if "transcript" in needs_of(computable(arm.measures)):
             splits[arm.reward or scoring.reward].add("preference")
     if study.tables:
         splits[scoring.judge].update(_judged_splits(study))
@@ -120,7 +129,7 @@ def unknown_languages(study: Study, shards: Shards) -> Iterator[str]:
 
 def _unheard_tags(study: Study, shards: Shards) -> Iterator[str]:
     tags, scoring = study.spelling, study.scoring
-    rewards = {arm.reward or scoring.reward for arm in study.arms.values() if arm.pairs.hears_tags}
+    rewards = {arm.reward or scoring.reward for arm in study.arms.values() if arm.hears_tags}
     listeners = [(name, "preference") for name in sorted(rewards)]
     if study.judges_tags:
         listeners += [(scoring.tag_judge or scoring.judge, s) for s in _judged_splits(study)]

@@ -58,7 +58,7 @@ class Experiment:
             if study.data != self.config.data:
                 shards = self.planner.shards(study.data, RESULTS / f"data.{name}.lock")
             raise_problems(list(data_problems(self.starting, study, shards)))
-            self._graphs[name] = Graph(self.starting, study, shards, self.earlier)
+            self._graphs[name] = Graph(self.starting, study, shards, self.earlier, self.planner)
         return self._graphs[name]
 
     def check_languages(self) -> None:

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from preftts.pipeline.graph.shards import Shard, shards_of
 from preftts.pipeline.graph.study_graph import Graph, Round
-from preftts.pipeline.stage import Node, PromptsNode, ancestry
+from preftts.pipeline.stage import Node, PromptsNode, between, substituted
 from preftts.pipeline.stages.data.condition import Condition
+from preftts.pipeline.stages.data.disputed import Disputed
 from preftts.pipeline.stages.data.select import Select
 from preftts.pipeline.stages.reports.pilot import Pilot
 from preftts.pipeline.stages.speech.sample import Sample
@@ -18,18 +19,22 @@ def pilot_node(graph: Graph, name: str) -> Pilot:
     study, shards = graph.study, _first_prompts(graph)
     table = max((study.tables[name] for name in graph.tables), key=lambda t: len(t.metrics))
     judged = [graph.judge(s, table.metrics, table.rule, "pilot", graph.start) for s in shards]
-    arms, first = graph.listed_arms, Round(graph.start, study.candidates)
+    arms = [arm for arm in graph.listed_arms if not study.arms[arm].preferences]
+    first, starts = Round(graph.start, study.candidates), [shard.prompts for shard in shards]
+    runs = [graph.train(arm, seed) for arm in arms for seed in range(study.arms[arm].seeds)]
     scores = {
         f"{arm}/{origin}": nodes
         for arm in arms
         for origin, nodes in graph.pool_scores(arm, shards, first).items()
     }
     pool: list[Node] = [node for nodes in scores.values() for node in nodes]
-    pool += [graph.reference(shard, "synthetic", first) for shard in shards]
+    pool += [
+        graph.reference(shard, graph.pool(shard, "synthetic", first), first) for shard in shards
+    ]
     evaluations = (
         codes
         for node in graph.tables.values()
-        for row in node.scores.values()
+        for row in (*node.scores.values(), *node.further_seeds.values())
         for score in row
         for codes in score.inputs["candidates"]
     )
@@ -39,12 +44,12 @@ def pilot_node(graph: Graph, name: str) -> Pilot:
         codes=[graph.pool(shard, "synthetic", first) for shard in shards],
         judged=judged,
         scores=scores,
-        pool_work=_work_on(shards, pool),
-        evaluation_work=_work_on(shards, judged),
+        pool_work=between(starts, pool),
+        evaluation_work=between(starts, judged),
         # A later round's candidates are taken to cost what the first's do.
-        pooled=_texts(codes for arm in arms for codes in graph.train(arm).codes["synthetic"]),
+        pooled=_texts(codes for run in runs for codes in run.inputs.get("codes", [])),
         evaluated=_texts(evaluations),
-        trained_on={arm: [shard.prompts for shard in graph.prompts_of(arm)] for arm in arms},
+        trained_on={arm: [_unfocused(s.prompts) for s in graph.prompts_of(arm)] for arm in arms},
         metrics=table.metrics,
         arms={arm: study.arms[arm] for arm in arms},
         runs=list({graph.train(arm).id: arm for arm in arms}.values()),
@@ -65,13 +70,15 @@ def _first_prompts(graph: Graph) -> list[Shard]:
 def _texts(codes: Iterable[Node]) -> list[PromptsNode]:
     """What each distinct sampling reads, without the voices, which counting does not need."""
     sampled = {node.id: node.prompts for node in codes if isinstance(node, Sample)}
-    return [node.prompts if isinstance(node, Condition) else node for node in sampled.values()]
+    texts = (node.prompts if isinstance(node, Condition) else node for node in sampled.values())
+    return list(map(_unfocused, texts))
 
 
-def _work_on(shards: list[Shard], roots: Iterable[Node]) -> list[Node]:
-    """The nodes on the way from the shards' prompts to `roots`."""
-    reached: dict[str, Node] = {shard.prompts.id: shard.prompts for shard in shards}
-    for name, node in ancestry(roots).items():
-        if any(parent.id in reached for parent in node.parents):
-            reached[name] = node
-    return list(reached.values())
+def _unfocused(texts: PromptsNode) -> PromptsNode:
+    """A focused round counts as one on all its prompts, since picking them takes a whole pool."""
+
+    def whole(node: Node) -> Node | None:
+        is_focus = isinstance(node, Select) and isinstance(node.subset, Disputed)
+        return _unfocused(node.prompts) if isinstance(node, Select) and is_focus else None
+
+    return substituted([texts], whole)[0]

@@ -21,10 +21,17 @@ from preftts.pipeline.stages.measuring.profile import Profile
 from preftts.pipeline.stages.measuring.score import Score
 from preftts.pipeline.stages.measuring.transcribe import Transcribe
 from preftts.pipeline.stages.models.recogniser import TrainRecogniser
+from preftts.pipeline.stages.preferences.train_online import ScorerFields
 from preftts.pipeline.store.migrations import under_former_id
+from preftts.preference.rule import PairRule, needs_voicing
 from preftts.scoring.clip import Measurement
 from preftts.scoring.metrics.metric import Metric
-from preftts.scoring.metrics.registry import METRIC_PLUGINS, needs_of, quality_scorers_for
+from preftts.scoring.metrics.registry import (
+    METRIC_PLUGINS,
+    computable,
+    needs_of,
+    quality_scorers_for,
+)
 from preftts.scoring.registry import QUALITY_SCORERS, RECOGNISERS, SPEAKER_ENCODERS
 from preftts.text.error_rates import Rule
 
@@ -42,7 +49,7 @@ class ScoreNodes:
         recogniser: str,
         tag_recogniser: str | None = None,
         rule: Rule = "standard",
-        needs_voicing: bool = False,
+        is_reward: bool = False,
     ) -> Score:
         """Scores of the candidates in `codes`, or without them of the shard's recordings."""
         audio = self.audio(shard, codes)
@@ -99,9 +106,36 @@ class ScoreNodes:
             ratings=ratings or None,
             tags=tags,
             rule=rule,
-            needs_voicing=needs_voicing and "contour" not in needs_of(metrics),
+            needs_voicing=is_reward and needs_voicing(metrics),
             **measured(needs_of(metrics)),
         )
+
+    def online(self, rule: PairRule, recogniser: str) -> ScorerFields:
+        """The scorers that a rule's rewards need, for a stage that runs them itself."""
+        metrics, scoring, identify = (
+            computable(rule.measures),
+            self.scoring,
+            self.starting.weights.identify,
+        )
+        needs = needs_of(metrics)
+        trained = self._recognisers.get(recogniser) if "transcript" in needs else None
+        is_released = "transcript" in needs and not trained
+        return {
+            "own_metrics": [METRIC_PLUGINS.pinned(m.source) for m in metrics if m.source],
+            "recogniser": identify(recogniser, RECOGNISERS) if is_released else None,
+            "recogniser_model": trained,
+            "speaker": identify(scoring.speaker, SPEAKER_ENCODERS)
+            if "embedding" in needs
+            else None,
+            "quality": [
+                identify(name, QUALITY_SCORERS)
+                for name in quality_scorers_for(metrics, scoring.quality)
+            ],
+            "pitch": scoring.pitch if "contour" in needs else None,
+            "scoring_precision": scoring.precision,
+            "tags": self.study.spelling.part("corpus", "recogniser"),
+            "needs_voicing": needs_voicing(metrics),
+        }
 
     def audio(self, shard: Shard, codes: CodesNode | None) -> AudioNode:
         return self.starting.decode(shard, codes) if codes else shard.recordings

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Any
 from preftts.common.errors import InputError, raise_problems
 from preftts.common.files import write_if_changed
 from preftts.common.hashing import digest
+from preftts.data.manifests.judged import judged_rows_notice
 from preftts.data.manifests.reading import audio_sources, read_manifest
 from preftts.data.records import SPLITS, Prompt, PromptRow, Utterance
 from preftts.data.sources import Source
@@ -23,7 +24,7 @@ from preftts.pipeline.config.study import Config
 from preftts.pipeline.graph.digests import FileDigests
 from preftts.pipeline.stage import AudioNode, PromptsNode
 from preftts.pipeline.stages.data.corpus import Corpus
-from preftts.pipeline.stages.data.ingest import Ingest
+from preftts.pipeline.stages.data.ingest import ClipRow, Ingest
 from preftts.pipeline.stages.data.prompts import Prompts
 from preftts.scoring.metrics.metric import Metric
 
@@ -148,12 +149,9 @@ class Planner:
         if manifest.exists() or not lock_file.exists():
             splits: dict[str, list[dict[str, str]]] = {split: [] for split in SPLITS}
             for split, rows in _read_splits(manifest, data).items():
-                voices: dict[str, PromptRow] = {}
-                if self.model.takes_voices:
-                    rows, voices = assign_voices(rows, self._pool, needed=split != "train")
-                for part in shard_slices([row.prompt.id for row in rows], data.shard_size):
-                    splits[split].append(keys := self._describe(rows[part], voices, payloads))
-                    utterances[keys["prompts"]] = rows[part]
+                for keys, own in self._described(rows, data.shard_size, payloads, split != "train"):
+                    splits[split].append(keys)
+                    utterances[keys["prompts"]] = own
             lock = {"format": LOCK_FORMAT, "settings": settings, "splits": splits}
             content = (json.dumps(lock, indent=1) + "\n").encode()
             write_if_changed(lock_file, content)
@@ -167,27 +165,45 @@ class Planner:
             logging.warning("%s does not exist: planning from %s", manifest, lock_file)
             splits = lock["splits"]
 
-        def shard(label: str, keys: dict[str, str]) -> Shard:
-            def node[Kind: (Prompts, Ingest)](kind: type[Kind], role: str) -> Kind:
-                rows = keys[role]
-                return kind(
-                    label=label, rows=rows, content=payloads.get(rows), manifest=str(manifest)
-                )
-
-            return Shard(
-                label,
-                node(Prompts, "prompts"),
-                node(Ingest, "recordings"),
-                node(Ingest, "voices"),
-                node(Ingest, "references"),
-                node(Prompts, "voice_texts") if "voice_texts" in keys else None,
-                utterances.get(keys["prompts"], ()),
-            )
-
         return {
-            split: [shard(f"{split}{number}", keys) for number, keys in enumerate(described)]
+            split: [
+                _shard(f"{split}{n}", keys, payloads, utterances.get(keys["prompts"], ()), manifest)
+                for n, keys in enumerate(described)
+            ]
             for split, described in splits.items()
         }
+
+    def of_rows(self, rows: Sequence[Utterance], label: str, size: int, file: Path) -> list[Shard]:
+        """Shards of prompts that stand in a file of their own."""
+        payloads: Payloads = {}
+        described = list(self._described(rows, size, payloads))
+        return [
+            _shard(f"{label}{n}", keys, payloads, own, file)
+            for n, (keys, own) in enumerate(described)
+        ]
+
+    def _described(
+        self, rows: Sequence[Utterance], size: int, payloads: Payloads, needs_voices: bool = True
+    ) -> Iterator[tuple[dict[str, str], Sequence[Utterance]]]:
+        voices: dict[str, PromptRow] = {}
+        if self.model.takes_voices:
+            rows, voices = assign_voices(rows, self._pool, needs_voices)
+        for part in shard_slices([row.prompt.id for row in rows], size):
+            yield self._describe(rows[part], voices, payloads), rows[part]
+
+    def clips(self, sources: Iterable[tuple[str, str, Source]]) -> tuple[str, list[ClipRow]]:
+        """From each clip's id, place and audio: their digest, and the rows that ingest takes."""
+        rows = [
+            ClipRow(
+                id=name,
+                where=where,
+                path=str(source.file),
+                part=source.part,
+                sha256=self.digests.of_file(source.file),
+            )
+            for name, where, source in sources
+        ]
+        return digest([[row["id"], row["sha256"] + row["part"]] for row in rows]), rows
 
     @cached_property
     def _pool(self) -> list[Utterance]:
@@ -209,16 +225,32 @@ class Planner:
         described: dict[tuple[Source | None, ...], str] = {}  # most rows have one file in all roles
         for role, pick in AUDIO_ROLES.items():
             if (sources := tuple(map(pick, rows))) not in described:
-                clips = [
-                    {"id": row.prompt.id, "where": row.where, "path": str(source.file)}
-                    | {"part": source.part, "sha256": self.digests.of_file(source.file)}
+                described[sources], clips = self.clips(
+                    (row.prompt.id, row.where, source)
                     for row, source in zip(rows, sources, strict=True)
                     if source
-                ]
-                described[sources] = digest([[c["id"], c["sha256"] + c["part"]] for c in clips])
+                )
                 payloads[described[sources]] = clips
             keys[role] = described[sources]
         return keys
+
+
+def _shard(
+    label: str, keys: dict[str, str], payloads: Payloads, rows: Sequence[Utterance], file: Path
+) -> Shard:
+    def node[Kind: (Prompts, Ingest)](kind: type[Kind], role: str) -> Kind:
+        content = payloads.get(keys[role])
+        return kind(label=label, rows=keys[role], content=content, manifest=str(file))
+
+    return Shard(
+        label,
+        node(Prompts, "prompts"),
+        node(Ingest, "recordings"),
+        node(Ingest, "voices"),
+        node(Ingest, "references"),
+        node(Prompts, "voice_texts") if "voice_texts" in keys else None,
+        rows,
+    )
 
 
 def _without_absolute_paths(settings: dict[str, Any]) -> dict[str, Any]:
@@ -231,6 +263,8 @@ def _without_absolute_paths(settings: dict[str, Any]) -> dict[str, Any]:
 
 def _read_splits(manifest: Path, data: DataConfig) -> dict[str, list[Utterance]]:
     utterances = read_manifest(manifest)
+    if notice := judged_rows_notice(utterances):
+        raise InputError(notice)
     training = [row for row in utterances if row.split == "train"]
     raise_problems(
         split_problems(utterances) + _audio_problems(utterances, "the train split", training)

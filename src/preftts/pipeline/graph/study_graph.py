@@ -1,38 +1,42 @@
 """One study as a graph: from its starting model to each arm and each table."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
-from pathlib import PurePath
+from functools import cache, cached_property, partial
 
 from preftts.common.hashing import seed_for
-from preftts.common.registry import code_file, split_name
-from preftts.pipeline.config.sections import TableConfig
+from preftts.pipeline.config.sections import ArmConfig, TableConfig
 from preftts.pipeline.config.study import Study
 from preftts.pipeline.graph.earlier_runs import EarlierRuns
+from preftts.pipeline.graph.given_nodes import GivenNodes
 from preftts.pipeline.graph.score_nodes import ScoreNodes
 from preftts.pipeline.graph.shards import (
     MissingDataError,
+    Planner,
     Shard,
     Shards,
     require_audio,
     shards_of,
 )
 from preftts.pipeline.graph.starting_model import StartingModel
-from preftts.pipeline.stage import CodesNode, PromptsNode
+from preftts.pipeline.graph.table_node import seeded, table_node
+from preftts.pipeline.stage import CodesNode, PromptsNode, SetsNode
+from preftts.pipeline.stages.bases.arm import ArmFields
 from preftts.pipeline.stages.bases.checkpoint import Checkpoint
+from preftts.pipeline.stages.data.disputed import Disputed
 from preftts.pipeline.stages.data.select import Select
-from preftts.pipeline.stages.data.subset import Subset
+from preftts.pipeline.stages.data.subset import Subset, SubsetNode
 from preftts.pipeline.stages.measuring.score import Score
 from preftts.pipeline.stages.preferences.reference import Reference
 from preftts.pipeline.stages.preferences.sets import Sets
 from preftts.pipeline.stages.preferences.train import Train
+from preftts.pipeline.stages.preferences.train_online import TrainOnline
 from preftts.pipeline.stages.reports.choose import Choose
-from preftts.pipeline.stages.reports.table import Scorers, Table
+from preftts.pipeline.stages.reports.table import Table
 from preftts.pipeline.stages.speech.sample import Sample
 from preftts.preference.groups import Origin
-from preftts.preference.rule import COMPOSITE, MPO_AXES, STRATEGIES
+from preftts.preference.rule import COMPOSITE, STRATEGIES
 from preftts.sampling.settings import SAMPLERS, Sampling
 from preftts.scoring.metrics.built_in import CER, NV_CER, PCER
 from preftts.scoring.metrics.registry import computable
@@ -45,11 +49,18 @@ class Round:
     start: Checkpoint  # what is sampled from and trained, which is also the reference
     candidates: Sampling
     number: int = 0
+    seed: int = 0  # of the arm that it continues
 
 
 def _after_earlier_rounds(graph: Graph, arm: str) -> int:
     before = graph.study.arms[arm].start
     return _after_earlier_rounds(graph, before) + graph.shard_count(before) if before else 0
+
+
+def _within(shards: Sequence[Shard], subset: SubsetNode) -> list[Shard]:
+    return [
+        replace(s, prompts=Select(label=s.label, prompts=s.prompts, subset=subset)) for s in shards
+    ]
 
 
 class Graph:
@@ -59,12 +70,14 @@ class Graph:
         study: Study,
         shards: Shards,
         earlier: EarlierRuns,
+        planner: Planner,
         first_shard: Callable[[Graph, str], int] = _after_earlier_rounds,
     ) -> None:
         self.starting, self.study, self.shards, self.earlier = starting, study, shards, earlier
         self.seed, self._first_shard = starting.config.seed, first_shard
         self.score_nodes = ScoreNodes(starting, study, shards)
-        self.table, self.train = cache(self._table), cache(self._train)
+        self.planner, self.given = planner, cache(GivenNodes(starting, study, shards, planner).of)
+        self.table, self._runs = cache(partial(table_node, self)), cache(self._train)
 
     @cached_property
     def tables(self) -> dict[str, Table]:
@@ -80,61 +93,26 @@ class Graph:
         listed = {arm for name in self.tables for arm in self.study.tables[name].arms}
         return [arm for arm in self.study.arms if arm in listed]
 
-    def rows_of(self, table: TableConfig) -> dict[str, Checkpoint | None]:
-        """Each row's model. The recordings and their resynthesis have none."""
-        rows: dict[str, Checkpoint | None] = {}
-        for arm in table.arms:
-            if curve := self._curve(table, arm):
-                rows |= {row: self.checkpoint(arm, count) for count, row in curve}
-            else:
-                rows[arm] = self.checkpoint(arm) if arm in self.study.model_rows else None
+    def train(self, name: str, seed: int = 0) -> Train | TrainOnline:
+        """`seed` counts an arm's runs from 0."""
+        return self._runs(name, seed)
+
+    def rows_of(self, table: TableConfig) -> dict[str, Sequence[Checkpoint | None]]:
+        """Each row's model for each seed. The recordings and their resynthesis have none."""
+        rows: dict[str, Sequence[Checkpoint | None]] = {}
+        for name in table.arms:
+            seeds = range(arm.seeds if (arm := self.study.arms.get(name)) else 1)
+            if name not in self.study.model_rows:
+                rows[name] = [None]
+                continue
+            for count, row in self.curve(table, name) or [(0, name)]:
+                rows[row] = [self.checkpoint(name, count, seed) for seed in seeds]
         return rows
 
-    def _curve(self, table: TableConfig, name: str) -> list[tuple[int, str]]:
+    def curve(self, table: TableConfig, name: str) -> list[tuple[int, str]]:
         if not (table.by_step and (arm := self.study.arms.get(name))):
             return []
         return [(count, f"{name}_{arm.schedule.length[0]}_{count}") for count in arm.saved]
-
-    def _table(self, name: str) -> Table:
-        arms, table, scoring = self.study.arms, self.study.tables[name], self.study.scoring
-        rows, held_out = self.rows_of(table), self.held_out(table)
-        require_audio(held_out, f"tables.{name}", computable(table.metrics), table.arms)
-        trained = {arm: arms[arm].pairs for arm in table.arms if arm in arms}
-        curves = {arm: curve for arm in trained if (curve := self._curve(table, arm))}
-        return Table(
-            label=name,
-            scores={
-                row: [
-                    self.judge(shard, table.metrics_on(number), table.rule, row, model)
-                    for number, shard in enumerate(held_out)
-                ]
-                for row, model in rows.items()
-            },
-            sets={arm: [self.train(arm).sets] for arm in trained},
-            name=name,
-            rows=list(rows),
-            metrics=table.metrics,
-            shards=table.shards,
-            split=self.study.split_of(table),
-            prompts=table.prompts,
-            rule=table.rule,
-            scoring=Scorers(
-                judge=_without_paths(scoring.judge),
-                reward=_without_paths(scoring.reward),
-                tag_judge=scoring.tag_judge and _without_paths(scoring.tag_judge),
-                speaker=_without_paths(scoring.speaker),
-                pitch=scoring.pitch,
-                precision=scoring.precision,
-            ),
-            composites={
-                a: rule.quality for a, rule in trained.items() if COMPOSITE.name in rule.axes
-            },
-            paper=table.paper,
-            scatter=table.scatter,
-            sweeps=[(title, list(values.items())) for title, values in table.sweeps.items()],
-            curves=curves,
-            units=sorted({arms[arm].schedule.length[0] for arm in curves}),
-        )
 
     def held_out(self, table: TableConfig) -> list[Shard]:
         shards = shards_of(self.shards, self.study.split_of(table))
@@ -150,26 +128,31 @@ class Graph:
     def choice(self, name: str) -> Choose:
         """Among an arm's checkpoints, on development prompts."""
         arm, shards = self.study.arms[name], shards_of(self.shards, "dev")
-        unit, guard = arm.schedule.length[0], (NV_CER if arm.pairs.hears_tags else CER).name
+        unit, guard = arm.schedule.length[0], (NV_CER if arm.hears_tags else CER).name
+        guards = self.study.evaluation.guards
         counts = {"start": 0} | {f"{unit}_{count}": count for count in arm.saved}
         scores = {
             row: [
-                self.judge(shard, [guard, *arm.pairs.goals], "standard", f"{name}_{row}", model)
+                self.judge(shard, [guard, *arm.goals, *guards], "standard", f"{name}_{row}", model)
                 for shard in shards[: self.study.evaluation.choice_shards]
             ]
             for row, count in counts.items()
             for model in [self.checkpoint(name, count) if count else self.round_of(name).start]
         }
         rows = list(counts.items())
-        return Choose(label=name, scores=scores, rows=rows, goals=arm.pairs.goals, guard=guard)
+        return Choose(
+            label=name, scores=scores, rows=rows, goals=arm.goals, guard=guard, guards=guards
+        )
 
-    def round_of(self, name: str) -> Round:
+    def round_of(self, name: str, seed: int = 0) -> Round:
         arms, sampling = self.study.arms, self.study.candidates
         if not (before := arms[name].start):
             return Round(self.start, sampling)
         # Arms that continue one arm share a pool if they ask for as many candidates.
         sampling = replace(sampling, candidates=arms[name].candidates or sampling.candidates)
-        return Round(self.checkpoint(before), sampling, self.round_of(before).number + 1)
+        seed %= arms[before].seeds
+        start = self.checkpoint(before, None, seed)
+        return Round(start, sampling, self.round_of(before).number + 1, seed)
 
     @cached_property
     def start(self) -> Checkpoint:
@@ -181,12 +164,12 @@ class Graph:
             "base", starting.sft, base, self.study, shards, learns_names=True
         )
 
-    def checkpoint(self, row: str, count: int | None = None) -> Checkpoint:
+    def checkpoint(self, row: str, count: int | None = None, seed: int = 0) -> Checkpoint:
         study, starting = self.study, self.starting
         if arm := study.arms.get(row):
             unit, last = arm.schedule.length
             return Checkpoint(
-                self.train(row), unit, count or arm.reported or last, starting.precision
+                self.train(row, seed), unit, count or arm.reported or last, starting.precision
             )
         if row == "sft" and (base := study.base):
             schedule = base.sft_schedule or study.arm_defaults.schedule
@@ -208,15 +191,23 @@ class Graph:
             hours=hours,
             tags=self.study.spelling.part("corpus"),
         )
-        return [
-            replace(s, prompts=Select(label=s.label, prompts=s.prompts, subset=subset))
-            for s in shards
-        ]
+        return _within(shards, subset)
 
-    def prompts_of(self, name: str) -> list[Shard]:
+    def prompts_of(self, name: str, seed: int = 0) -> list[Shard]:
         """The preference shards that an arm trains on."""
+        arm = self.study.arms[name]
+        if arm.focus and arm.start:
+            return self._disputed(arm.start, seed % self.study.arms[arm.start].seeds, arm.focus)
         shards, first = self.preference, self._first_shard(self, name)
         return [shards[(first + offset) % len(shards)] for offset in range(self.shard_count(name))]
+
+    def _disputed(self, name: str, seed: int, share: float) -> list[Shard]:
+        arm, shards = self.study.arms[name], self.prompts_of(name, seed)
+        scores = self.pool_scores(name, shards, self.round_of(name, seed))["synthetic"]
+        subset = Disputed(
+            label=name, scores=scores, rule=arm.pairs, candidates=arm.candidates, share=share
+        )
+        return _within(shards, subset)
 
     def shard_count(self, name: str) -> int:
         return min(self.study.arms[name].shards or len(self.preference), len(self.preference))
@@ -246,11 +237,12 @@ class Graph:
             sampling = replace(sampling, candidates=1)
         name, seed = f"{'untagged' if untagged else 'pool'}.{shard.label}", self.seed
         if round_.number:
-            name, seed = f"round{round_.number + 1}.{name}", seed_for(seed, "round", round_.number)
+            name = f"{seeded(f'round{round_.number + 1}', round_.seed)}.{name}"
+            seed = seed_for(seed, "round", round_.number)
         return self._sample(round_.start, self.spoken(shard, untagged), sampling, name, seed)
 
-    def reference(self, shard: Shard, origin: Origin, round_: Round) -> Reference:
-        codes, prompts = self.pool(shard, origin, round_), self.spoken(shard)
+    def reference(self, shard: Shard, codes: CodesNode, round_: Round) -> Reference:
+        prompts = self.spoken(shard)
         return Reference(label=codes.label, prompts=prompts, codes=codes, **round_.start.fields)
 
     def pool_scores(
@@ -265,19 +257,33 @@ class Graph:
                     None if origin == "recording" else self.pool(shard, origin, round_),
                     metrics,
                     arm.reward or self.study.scoring.reward,
-                    # So that MPO's arms agree on it, and a whisper cannot win on CER alone.
-                    needs_voicing=any(metric.name in MPO_AXES for metric in metrics),
+                    is_reward=True,
                 )
                 for shard in shards
             ]
             for origin in arm.pairs.origins
         }
 
-    def _train(self, name: str) -> Train:
-        arm, shards, round_ = self.study.arms[name], self.prompts_of(name), self.round_of(name)
-        rule, objective = arm.pairs, OBJECTIVES.pinned(arm.loss.objective)
+    def _train(self, name: str, seed: int) -> Train | TrainOnline:
+        arm, round_ = self.study.arms[name], self.round_of(name, seed)
+        objective = OBJECTIVES.pinned(arm.loss.objective)
+        fields = ArmFields(
+            label=seeded(name, seed),
+            loss=replace(arm.loss, objective=objective.identity),
+            objective=objective,
+            schedule=arm.schedule,
+            saved_steps=arm.saved_steps,
+            seed=seed_for(self.seed, "training", seed) if seed else self.seed,
+            lora=arm.lora,
+        )
+        if arm.preferences:
+            sets, given = self.given(name)
+            return self._offline(sets, {"synthetic": given}, round_, fields)
+        shards, rule = self.prompts_of(name, seed), arm.pairs
         require_audio(shards, f"arms.{name}", rule.axes.values(), rule.origins)
-        sets = Sets(
+        if arm.loss.is_online:
+            return self._online(arm, shards, round_, fields)
+        selected = Sets(
             label=name,
             scores=self.pool_scores(name, shards, round_),
             rule=rule,
@@ -286,22 +292,51 @@ class Graph:
             plugin=None
             if rule.strategy in STRATEGIES.built_in
             else STRATEGIES.identity(rule.strategy),
+            keeps_rewards=True if arm.loss.takes == "scored_pairs" else None,
         )
-        run = Train(
-            label=name,
-            prompts=[self.spoken(shard) for shard in shards],
+        pools = {o: [(s, self.pool(s, o, round_)) for s in shards] for o in rule.origins}
+        return self.earlier.adopted(self._offline(selected, pools, round_, fields))
+
+    def _offline(
+        self,
+        sets: SetsNode,
+        pools: Mapping[Origin, Sequence[tuple[Shard, CodesNode]]],
+        round_: Round,
+        fields: ArmFields,
+    ) -> Train:
+        return Train(
+            prompts=[self.spoken(shard) for shard, _ in pools["synthetic"]],
             sets=sets,
-            codes={o: [self.pool(shard, o, round_) for shard in shards] for o in rule.origins},
-            reference={o: [self.reference(s, o, round_) for s in shards] for o in rule.origins},
-            loss=replace(arm.loss, objective=objective.identity),
-            objective=objective,
-            schedule=arm.schedule,
-            saved_steps=arm.saved_steps,
-            seed=self.seed,
-            lora=arm.lora,
+            codes={origin: [codes for _, codes in own] for origin, own in pools.items()},
+            reference={o: [self.reference(*p, round_) for p in own] for o, own in pools.items()},
+            **fields,
             **round_.start.fields,
         )
-        return self.earlier.adopted(run)
+
+    def _online(
+        self, arm: ArmConfig, shards: Sequence[Shard], round_: Round, fields: ArmFields
+    ) -> TrainOnline:
+        rule, sampling = arm.pairs, self.study.candidates
+        ranking: dict[str, object] = {"w_nv": rule.w_nv, "faults": list(rule.faults)}
+        if rule.is_gated:
+            ranking["gate"] = [rule.gate_on.name, rule.gate_on.sign, rule.gate]
+        if COMPOSITE.name in rule.axes:
+            ranking["composite"] = [rule.quality_metric.name, rule.quality_weight]
+        return TrainOnline(
+            prompts=[self.spoken(shard) for shard in shards],
+            texts=[shard.prompts for shard in shards],
+            voices=[shard.voices for shard in shards],
+            references=[shard.references for shard in shards],
+            codec=self.starting.codec,
+            sampling=replace(sampling, candidates=arm.candidates or sampling.candidates),
+            sampler=SAMPLERS.pinned(self.starting.config.model.sampler),
+            rule=rule,
+            ranking=ranking,
+            rewards=[(axis, rule.axes[axis].sign, w) for axis, w in arm.reward_weights.items()],
+            **self.score_nodes.online(rule, arm.reward or self.study.scoring.reward),
+            **fields,
+            **round_.start.fields,
+        )
 
     def held_out_codes(self, shard: Shard, row: str, model: Checkpoint | None) -> CodesNode | None:
         """None for the recordings."""
@@ -322,10 +357,3 @@ class Graph:
             tag_judge = scoring.tag_judge
         codes = self.held_out_codes(shard, row, model)
         return self.score_nodes.score(shard, codes, metrics, judge, tag_judge, rule)
-
-
-def _without_paths(scorer: str) -> str:
-    """Tables name their scorers and are committed, so an absolute path leaves only its end."""
-    kind, source = split_name(scorer)
-    parts = (PurePath(kind).name if code_file(kind) else kind, source)
-    return ":".join(PurePath(p).name if PurePath(p).is_absolute() else p for p in parts if p)

@@ -30,7 +30,7 @@ class TableContents:
                     for s in self.shards
                 ]
             )
-            for row, model in graph.rows_of(self.config).items()
+            for row, (model, *_) in graph.rows_of(self.config).items()
         }
 
     def at_hand(self, audio: Sequence[Node]) -> list[Node]:

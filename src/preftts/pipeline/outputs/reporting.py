@@ -21,7 +21,6 @@ from preftts.pipeline.execution.on_demand import ensure_built
 from preftts.pipeline.graph.experiment import Experiment
 from preftts.pipeline.graph.table_contents import TableContents
 from preftts.pipeline.stage import Node
-from preftts.pipeline.stages.preferences.train import Train
 from preftts.pipeline.store import formats
 from preftts.scoring.metrics.registry import computable
 
@@ -91,20 +90,18 @@ def _comparison(contents: TableContents) -> Comparison:
     )
 
 
-def _pool(contents: TableContents, runs: Mapping[str, Train]) -> pd.DataFrame | None:
+def _pool(contents: TableContents, runs: Mapping[str, Node]) -> pd.DataFrame | None:
     """The candidates of the arm with the most axes, on those axes."""
-    goals = {
-        arm: [m.name for m in computable(contents.graph.study.arms[arm].pairs.goals)]
-        for arm in runs
-    }
+    arms = contents.graph.study.arms
+    goals = {a: [m.name for m in computable(arms[a].goals)] for a in runs if arms[a].has_pool}
     if not (arm := max(goals, key=lambda name: len(goals[name]), default=None)):
         return None
-    scores = _scores(contents, runs[arm].sets.inputs["scores"][:POOL_SHARDS])
+    scores = _scores(contents, runs[arm].inputs["sets"][0].inputs["scores"][:POOL_SHARDS])
     return scores.filter(["prompt_id", *goals[arm]]) if len(scores) else None
 
 
-def _training(contents: TableContents, name: str, run: Train) -> Training | None:
-    if len(folders := _folders(contents, [run, run.sets])) < 2:
+def _training(contents: TableContents, name: str, run: Node) -> Training | None:
+    if len(folders := _folders(contents, nodes := [run, *run.inputs.get("sets", [])])) < len(nodes):
         return None
     study, history = contents.graph.study, pd.read_csv(folders[0] / formats.HISTORY)
     arm = study.arms[name]
@@ -112,7 +109,8 @@ def _training(contents: TableContents, name: str, run: Train) -> Training | None
     start = arm.start or ("base" if study.base else "sft")
     rows = [(0, start), *contents.node.curves.get(name, [(arm.reported or last, name)])]
     points = [(round(len(history) * n / last), row) for n, row in rows if row in contents.scores]
-    return Training(history, points, json.loads((folders[1] / formats.COUNTS).read_bytes()))
+    counts = (json.loads((sets / formats.COUNTS).read_bytes()) for sets in folders[1:])
+    return Training(history, points, next(counts, None))
 
 
 def _scores(contents: TableContents, nodes: Sequence[Node]) -> pd.DataFrame:

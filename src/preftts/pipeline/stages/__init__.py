@@ -1,7 +1,16 @@
 """One file for each stage. `STAGES` has them in the order in which work flows through them."""
 
 from preftts.pipeline.stage import Node
-from preftts.pipeline.stages.data import condition, corpus, ingest, prompts, respell, select, subset
+from preftts.pipeline.stages.data import (
+    condition,
+    corpus,
+    disputed,
+    ingest,
+    prompts,
+    respell,
+    select,
+    subset,
+)
 from preftts.pipeline.stages.measuring import (
     custom_metric,
     embed,
@@ -13,7 +22,14 @@ from preftts.pipeline.stages.measuring import (
     transcribe,
 )
 from preftts.pipeline.stages.models import codec, pretrain, recogniser, released, sft
-from preftts.pipeline.stages.preferences import reference, sets, train
+from preftts.pipeline.stages.preferences import (
+    given_codes,
+    given_sets,
+    reference,
+    sets,
+    train,
+    train_online,
+)
 from preftts.pipeline.stages.reports import choose, pilot, preflight, table
 from preftts.pipeline.stages.speech import decode, encode, sample
 
@@ -23,7 +39,8 @@ _IN_ORDER: list[type[Node]] = [
     *(recogniser.TrainRecogniser, pretrain.Pretrain, sft.Sft, sample.Sample, decode.Decode),
     *(transcribe.Transcribe, embed.Embed, pitch.Pitch, profile.Profile, predict_mos.PredictMos),
     *(custom_metric.CustomMetric, find_faults.FindFaults, score.Score, sets.Sets),
-    *(reference.Reference, train.Train, table.Table, choose.Choose, preflight.Preflight),
+    *(disputed.Disputed, given_codes.GivenCodes, given_sets.GivenSets, reference.Reference),
+    *(train.Train, train_online.TrainOnline, table.Table, choose.Choose, preflight.Preflight),
     pilot.Pilot,
 ]
 STAGES = {kind.stage: kind for kind in _IN_ORDER}

@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -70,6 +70,14 @@ class Store:
             write_if_changed(self.damaged / artifact / RECORD, (folder / RECORD).read_bytes())
             raise DamageError(folder, name)
         return record
+
+    def cpu_seconds(self, artifacts: Sequence[str]) -> float:
+        """What it took to make these. One that has been pruned is remembered by its readers."""
+        known: dict[str, float] = {}
+        for artifact in artifacts:
+            if record := self.record(artifact):
+                known |= record.get("input_cpu_seconds", {}) | {artifact: cpu_seconds_of(record)}
+        return sum(known.get(artifact, 0.0) for artifact in artifacts)
 
     def awaits_repair(self, artifact: str) -> bool:
         return (self.damaged / artifact).exists() and not self.record(artifact)
@@ -162,6 +170,18 @@ def describe_files(folder: Path) -> dict[str, dict[str, Any]]:
         for path in sorted(folder.rglob("*"))
         if path.is_file()
     }
+
+
+def cpu_seconds_of(record: Record) -> float:
+    """The first releases recorded the wall clock alone."""
+    return float(record["cpu_seconds" if "cpu_seconds" in record else "seconds"])
+
+
+def fingerprint(folder: Path) -> str:
+    """A short name for a finished artifact's bytes."""
+    record = read_record(folder)
+    assert record
+    return contents(record)[:16]
 
 
 def contents(record: Mapping[str, Any]) -> str:

@@ -14,7 +14,6 @@ from pyarrow import parquet
 from tqdm import tqdm
 
 from preftts.data.audio import Waveform, read_audio
-from preftts.data.codes import frames_of
 from preftts.data.records import Candidate, Prompt, Voice
 from preftts.scoring.metrics.built_in import GUARDS, RECORDED_GUARDS
 from preftts.scoring.metrics.metric import BUILT_IN
@@ -115,15 +114,11 @@ def read_prompts(folders: Folders) -> dict[str, Prompt]:
 
 
 def write_candidates(folder: Path, candidates: Iterable[Candidate]) -> None:
-    write_rows(folder, "codes", (vars(c) | {"codes": c.stream} for c in candidates))
+    write_rows(folder, "codes", (candidate.row for candidate in candidates))
 
 
 def read_candidates(folders: Folders, codebooks: int = 1) -> Iterator[Candidate]:
-    """The file holds each one's frames end to end, and does not say how long a frame is."""
-    for row in read_rows(folders, "codes"):
-        yield Candidate(
-            row["id"], row["prompt_id"], frames_of(row["codes"], codebooks), row["truncated"]
-        )
+    return (Candidate.from_row(row, codebooks) for row in read_rows(folders, "codes"))
 
 
 def write_clips(folder: Path, clips: Iterable[StoredClip]) -> None:

@@ -27,6 +27,11 @@ UNSTATED = {
     "repetition_share": 0.1,
     "faults": FAULTS,
     "objective": "dpo",
+    "takes": "pairs",
+    "gamma": 1.0,
+    "eta": 1.0,
+    "bad_weight": 1.0,
+    "clip": 0.2,
     "learns_names": False,
     "sampler": Pinned("batched", "batched"),
 }

@@ -89,3 +89,4 @@ _mos("utmos", "utmos")
 GUARDS = tuple(name for name, found in BUILT_IN.items() if not found.better)  # in every table
 RECORDED_GUARDS = {guard: f"recorded_{guard}" for guard in GUARDS}  # those of a clip's recording
 BROKEN = Metric("broken", "lower", title="Broken %")  # in every table too
+COST = Metric("cpu_minutes", "lower", title="CPU minutes")  # of making an arm

@@ -6,7 +6,7 @@ from dataclasses import replace
 from preftts.common.errors import InputError
 from preftts.common.registry import Registry
 from preftts.scoring.clip import Measurement
-from preftts.scoring.metrics.built_in import BROKEN, mos_metric
+from preftts.scoring.metrics.built_in import BROKEN, COST, mos_metric
 from preftts.scoring.metrics.metric import BUILT_IN, DEFINED, DIRECTIONS, Metric
 from preftts.scoring.registry import QUALITY_SCORERS, check_scorer
 
@@ -57,7 +57,8 @@ def is_metric(field: str) -> bool:
 
 def describe(name: str) -> Metric:
     """How to show a column. Stored tables name their columns, so this loads no code."""
-    return BROKEN if name == BROKEN.name else DEFINED.get(name) or Metric(name, "higher")
+    of_tables = {metric.name: metric for metric in (BROKEN, COST)}
+    return DEFINED.get(name) or of_tables.get(name) or Metric(name, "higher")
 
 
 def needs_of(metrics: Iterable[Metric]) -> set[Measurement]:

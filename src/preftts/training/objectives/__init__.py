@@ -1,1 +1,1 @@
-"""Objectives: each gives a loss for every pair, from log-probabilities alone."""
+"""Objectives: each gives a loss from log-probabilities alone."""

@@ -40,10 +40,7 @@ class Measured[Holds](Stage[Holds]):
     def clips(self, ids: Sequence[tuple[str, str]], counting: Counting) -> Iterator[Clip]:
         """`ids` holds each clip's own and its prompt's."""
         prompts = formats.read_prompts([self.prompts])
-        failures = {
-            c.id: "empty" if not c.codes.size else "truncated" if c.truncated else None
-            for c in formats.read_candidates(self.candidates)
-        }
+        failures = {c.id: c.failure for c in formats.read_candidates(self.candidates)}
         heard = self._heard(counting)
         embeddings, voices = _embeddings(self.embeddings), _embeddings(self.voices)
         contours, references = _contours(self.contours), _contours(self.references)

@@ -25,4 +25,4 @@ def scored_groups(
                 row[NV_CER.name] = align(row["said"], row["heard"], rule.w_nv).rate
             yield parse_member(row, rule)
 
-    return grouped(member for origin in rule.origins for member in members(origin))
+    return grouped(member for origin in scores for member in members(origin))

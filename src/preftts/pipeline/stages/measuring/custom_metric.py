@@ -7,8 +7,9 @@ from preftts.pipeline.job import Job
 from preftts.pipeline.stage import AudioNode, Resources, stage
 from preftts.pipeline.stages.bases.measured import Measured
 from preftts.pipeline.store import formats
+from preftts.scoring.clip import Clip
 from preftts.scoring.metrics.registry import find_metric
-from preftts.scoring.scorer import score_clip
+from preftts.scoring.scorer import score_clips
 from preftts.text.error_rates import Counting
 from preftts.text.tags import Tags, TagSettings
 
@@ -30,14 +31,14 @@ class CustomMetric(Measured[Literal["ratings"]]):
         ids = [pair for pair in formats.clip_ids(self.audio.folder) if pair[1] in prompts]
         voices = {clip.id: clip.waveform for clip in formats.read_clips([self.voice_audio])}
         clips = self.clips(ids, Counting(Tags(**self.tags)))
-        for (stored,), clip in zip(
-            formats.clip_batches(self.audio, 1, prompts), clips, strict=True
-        ):
-            heard = replace(
-                clip,
-                measured=[*clip.measured, "audio"],
-                audio=stored.waveform,
-                voice=voices.get(stored.prompt_id),
-            )
-            value = score_clip(heard, [metric], f"clip {stored.id}")[metric.name]
-            yield {"id": stored.id, "metric": metric.name, "value": value}
+
+        def with_audio() -> Iterator[tuple[str, Clip]]:
+            for (own,), clip in zip(
+                formats.clip_batches(self.audio, 1, prompts), clips, strict=True
+            ):
+                voice, measured = voices.get(own.prompt_id), {*clip.measured, "audio"}
+                heard = replace(clip, measured=measured, audio=own.waveform, voice=voice)
+                yield f"clip {own.id}", heard
+
+        for (name, _), fields in zip(ids, score_clips(with_audio(), [metric]), strict=True):
+            yield {"id": name, "metric": metric.name, "value": fields[metric.name]}

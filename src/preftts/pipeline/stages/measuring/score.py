@@ -10,7 +10,7 @@ from preftts.pipeline.store import formats
 from preftts.scoring.clip import Inspection
 from preftts.scoring.metrics.built_in import GUARDS
 from preftts.scoring.metrics.metric import BUILT_IN
-from preftts.scoring.scorer import score_clip
+from preftts.scoring.scorer import score_clips
 from preftts.text.error_rates import Counting, Rule
 from preftts.text.tags import Tags, TagSettings
 
@@ -49,5 +49,6 @@ class Score(Measured[Literal["scores"]]):
             if self.transcripts:
                 tokens = counting.tokens(clip.text, clip.transcript, clip.prompt.language)
                 row["said"], row["heard"] = tokens
-            metrics = (metric for metric in BUILT_IN.values() if metric.needs <= measured)
-            yield {**row, **values[row["id"]], **score_clip(clip, metrics, f"clip {row['id']}")}
+            metrics = [metric for metric in BUILT_IN.values() if metric.needs <= measured]
+            (fields,) = score_clips([(f"clip {row['id']}", clip)], metrics)
+            yield {**row, **values[row["id"]], **fields}

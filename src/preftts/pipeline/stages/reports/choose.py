@@ -14,7 +14,8 @@ class Choose(ReportNode):
     scores: Mapping[str, Sequence[ScoresNode]]  # by row
     rows: list[tuple[str, int]]  # each with its step or epoch; the first is `start`
     goals: list[str]
-    guard: str
+    guard: str  # the error rate that must not rise
+    guards: list[str]  # the user's own, whose drift is reported
 
     def run(self, job: Job) -> None:
         from preftts.evaluation.tables.choice import choose_checkpoint
@@ -25,7 +26,8 @@ class Choose(ReportNode):
         scores = {row: formats.read_scores(self.scores[row]) for row, _ in self.rows}
         signs = {goal.name: goal.sign for goal in computable(self.goals)}
         goals = {m: signs[m] for m in measured(scores["start"], list(signs))} or {self.guard: -1}
-        table = build_table(scores, with_guards([self.guard, *goals]))
+        further = computable(self.guards)
+        table = build_table(scores, with_guards([self.guard, *goals, *(g.name for g in further)]))
         chosen = choose_checkpoint(table, goals, [self.guard, "broken"])
         verdict = (
             f"`{chosen}` is chosen."
@@ -33,6 +35,6 @@ class Choose(ReportNode):
             else "Every checkpoint makes more errors or more broken clips than its starting model."
         )
         parts = [f"On {table.prompts} development prompts:", means_as_markdown(table)]
-        formats.write_report(job.out, [*parts, *guard_notes(scores), verdict])
+        formats.write_report(job.out, [*parts, *guard_notes(scores, further), verdict])
         choice = {"checkpoint": dict(self.rows).get(chosen or "")}
         (job.out / "choice.json").write_text(json.dumps(choice))

@@ -15,7 +15,7 @@ from preftts.pipeline.store import formats
 from preftts.pipeline.store.artifacts import read_record
 from preftts.preference.sets import Selection, select
 from preftts.scoring.metrics.registry import computable
-from preftts.training.settings import Schedule
+from preftts.training.settings import PreferenceLoss, Schedule
 
 TIMED_STEPS, TIMED_PAIRS = 3, 4  # a first step warms up
 FLOAT32_BYTES = 4
@@ -61,7 +61,7 @@ class Pilot(UsesCheckpoint[Literal["report"]]):
             *guard_notes({"start": scores}),
             tabulate(surviving, ["Arm", "Prompts with a set", "Dropped"], "github"),
             "The full run, estimated from this pilot, for one job at a time on this hardware. It "
-            "leaves out the starting model and the work on recordings.",
+            "leaves out the starting model, the work on recordings, and arms with `preferences`.",
             tabulate(rows, ["Work", "Hours", "GB"], "github", floatfmt=".3g"),
         ]
         formats.write_report(job.out, parts)
@@ -83,16 +83,29 @@ class Pilot(UsesCheckpoint[Literal["report"]]):
             f"{evaluated} evaluated prompts": _scaled(self.evaluation_work, evaluated / prompts),
         }
         for name in self.runs:
-            sets = round(shares[name] * formats.count_rows(self.trained_on[name], "prompts"))
-            costs[f"training {name}"] = self._training_cost(job, self.arms[name], sets)
-        seconds, sizes = zip(*costs.values(), strict=True)
-        return costs | {"total": (sum(seconds), sum(sizes))}
+            arm, asked = self.arms[name], formats.count_rows(self.trained_on[name], "prompts")
+            if arm.loss.is_online:
+                seconds, size = self._online_cost(job, arm, asked, prompts)
+            else:
+                seconds, size = self._training_cost(job, arm, round(shares[name] * asked))
+            costs[f"training {name}"] = arm.seeds * seconds, arm.seeds * size
+        times, sizes = zip(*costs.values(), strict=True)
+        return costs | {"total": (sum(times), sum(sizes))}
+
+    def _online_cost(self, job: Job, arm: ArmConfig, asked: int, prompts: int) -> Cost:
+        """A rollout costs what a candidate of the pool does, and half a pair to train on."""
+        piloted = formats.count_rows(self.codes, "codes")
+        group = arm.candidates or piloted / prompts
+        rollouts = arm.schedule.over(asked).steps * arm.schedule.batch_size * group
+        seconds, size = self._training_cost(job, arm, asked)
+        return seconds * group / 2 + _scaled(self.pool_work, rollouts / piloted)[0], size
 
     def _training_cost(self, job: Job, arm: ArmConfig, sets: int) -> Cost:
         """From a few timed steps on the pilot's candidates."""
         from preftts.models.lm.teacher_forcing import Example
+        from preftts.training.completions import Completion, TrainingSet
         from preftts.training.lora import adapted
-        from preftts.training.preference import Completion, TrainingSet, train_on_preferences
+        from preftts.training.preference import train_on_preferences
 
         model, prompts = self.load_model(job), formats.read_prompts(self.prompts)
         adapted(model, arm.lora, seed=0)
@@ -104,7 +117,7 @@ class Pilot(UsesCheckpoint[Literal["report"]]):
         train_on_preferences(
             model,
             [TrainingSet(completions, completions)],
-            arm.loss,
+            arm.loss if arm.loss.takes in ("pairs", "labels") else PreferenceLoss(),
             Schedule(1 + TIMED_STEPS, arm.schedule.learning_rate, pairs),
             replace(job.training_run(precision=self.precision), resume_file=None),
             lambda _: stamps.append(time.monotonic()),
