@@ -11,6 +11,7 @@ set-resources:
   pretrain: *long
   sft: *long
   train: *long
+  train_online: *long
 set-threads:
   codec: 8
   recogniser: 8

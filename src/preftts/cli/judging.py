@@ -70,7 +70,11 @@ def compare(
 @app.command()
 def listen(
     source: Annotated[
-        str, typer.Argument(help="A built table, a manifest as for `compare`, or a test's .sqlite.")
+        str,
+        typer.Argument(
+            help="A built table, a manifest as for `compare`, a test's .sqlite, or an arm or sft "
+            "to choose among its candidates."
+        ),
     ],
     folders: Folders = None,
     system: Annotated[
@@ -99,12 +103,17 @@ def listen(
     if source.endswith(".sqlite"):
         test = Votes(Path(source))
     else:
-        items, names = _lineup(source, folders or [], experiment)
+        items, names = _lineup(source, folders or [], experiment, prompts)
         rivals = against or names[:1]
         tested = system or [name for name in names if name not in (*rivals, RECORDINGS)]
         pairs = list(dict.fromkeys((name, rival) for name in tested for rival in rivals))
         trials = design_trials(items, pairs, PROTOCOLS[protocol], prompts)
-        path = votes or experiment / VOTES_FOLDER / f"{Path(source).stem}.sqlite"
+        path = (
+            votes
+            or experiment
+            / VOTES_FOLDER
+            / f"{Path(source).stem if Path(source).exists() else source}.sqlite"
+        )
         test = Votes.create(path, protocol, trials)
     server = listening_server(test, host, port)
     print(f"{test.trials} trials at http://{host}:{server.port}/", flush=True)
@@ -117,6 +126,9 @@ def listen(
 def votes_command(
     test: Annotated[Path, typer.Argument(help="The .sqlite file of a listening test.")],
     out: Annotated[Path | None, typer.Option(help="A folder for a page and every vote.")] = None,
+    pairs: Annotated[
+        Path | None, typer.Option(help="A file of the winners and losers, for an arm to train on.")
+    ] = None,
 ) -> None:
     """Print the results of a listening test."""
     import pandas as pd
@@ -135,6 +147,10 @@ def votes_command(
             rows = pd.DataFrame(Votes(test).rows())
             (folder / VOTES).write_bytes(csv_text(rows).encode("utf-8-sig"))
     print(results.as_markdown())
+    if pairs:
+        from preftts.evaluation.listening.preferences import write_pairs
+
+        print(write_pairs(Votes(test), pairs), file=sys.stderr)
 
 
 @app.command()
@@ -190,8 +206,15 @@ def rate(
     print((output.folder / f"{RATINGS}.md").read_text("utf-8"))
 
 
-def _lineup(source: str, folders: Sequence[str], experiment: Path) -> tuple[list[Item], list[str]]:
-    """The prompts with their clips, and the systems."""
+def _lineup(
+    source: str, folders: Sequence[str], experiment: Path, candidates: int = 0
+) -> tuple[list[Item], list[str]]:
+    """The prompts with their clips, and the systems. An arm gets so many prompts' candidates."""
+    if candidates and not (folders or Path(source).is_file()) and _is_arm(source, experiment):
+        with options.inside(experiment):
+            from preftts.pipeline.outputs.candidates import candidate_lineup
+
+            return candidate_lineup(source, candidates)
     if folders or not source.isidentifier() or Path(source).is_file():
         from preftts.evaluation.systems import lineup, read_systems
 
@@ -201,3 +224,15 @@ def _lineup(source: str, folders: Sequence[str], experiment: Path) -> tuple[list
         from preftts.pipeline.outputs.reporting import built_lineup
 
         return built_lineup(source)
+
+
+def _is_arm(name: str, experiment: Path) -> bool:
+    """A table of the same name comes first."""
+    if not (experiment / "params.yaml").is_file():
+        return False
+    from preftts.pipeline.config.file import load_config
+
+    with options.inside(experiment):
+        studies = load_config(Path("params.yaml")).all_studies
+    is_table = any(name in study.tables for study in studies)
+    return not is_table and any(name.rpartition(".")[2] in study.model_rows for study in studies)

@@ -1,6 +1,7 @@
 """Commands that need no experiment: from a manifest to its scores and preference sets."""
 
 import sys
+from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
@@ -39,6 +40,43 @@ def check(
     if out:
         output = OutputFile("check", out, input_files(utterances, manifest, tags))
         output.write(converted_manifest(utterances, out))
+
+
+@app.command()
+def harden(
+    manifest: options.Manifest,
+    out: Annotated[Path, typer.Option(help="The manifest to write: its rows, then the new ones.")],
+    count: Annotated[int, typer.Option(min=1, max=1_000_000, help="How many to add.")] = 500,
+    kind: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="repeats, twisters, numbers or mixed. Default: all that the texts allow."
+        ),
+    ] = None,
+    seed: int = 0,
+    experiment: Annotated[
+        Path, typer.Option(help="Its params.yaml, if any, says which rows are held out.")
+    ] = Path(),
+) -> None:
+    """Add hard preference prompts to a manifest, made from its own texts."""
+    from preftts.common.validation import validated
+    from preftts.data.hard_prompts import FIELD, hard_prompts
+    from preftts.data.manifests.conversion import converted_manifest
+    from preftts.data.manifests.reading import read_manifest
+    from preftts.pipeline.config.file import load_config
+    from preftts.pipeline.config.sections import DataConfig
+    from preftts.text.hard_texts import Kind
+
+    kinds, data = validated(list[Kind], kind or [], "--kind"), DataConfig(manifest=manifest)
+    if experiment != Path() or Path("params.yaml").exists():
+        with options.inside(experiment):
+            data = load_config(Path("params.yaml")).data
+    rows = read_manifest(manifest)
+    output = OutputFile("harden", out, input_files(rows, manifest))
+    new = hard_prompts(rows, data.shares, count, kinds, seed)
+    output.write(converted_manifest([*rows, *new], out))
+    made = ", ".join(f"{n} {name}" for name, n in Counter(r.row[FIELD] for r in new).items())
+    print(f"{out}: {len(rows)} rows and {len(new)} new ones ({made})", file=sys.stderr)
 
 
 @app.command()

@@ -1,11 +1,12 @@
 """Several systems' clips of one prompt, loaded only when they are wanted."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from preftts.common.errors import InputError
 from preftts.common.hashing import seed_for
 from preftts.data.audio import Waveform
+from preftts.data.json_lines import Row
 from preftts.data.records import Prompt
 from preftts.text.tags import INSTRUCTION_END
 
@@ -20,6 +21,8 @@ class Item:
     clips: Mapping[str, Audio]  # by system; the first is the baseline
     recording: Audio | None = None
     voice: Audio | None = None
+    # By system, a clip's fields in a `preferences` file, where it is a candidate with its codes.
+    codes: Mapping[str, Row] = field(default_factory=dict)
 
     @property
     def text(self) -> str:

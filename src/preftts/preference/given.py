@@ -26,7 +26,7 @@ from preftts.training.settings import Signal
 
 PAIR = "pair at"  # a field that no file has: the two clips of one row share its value
 OF_A_PROMPT = ("text", "speaker", "language", "prompt_audio", "prompt_text")
-OF_A_CLIP = ("id", "audio", "codes", "truncated")
+OF_A_CLIP = ("id", "audio", "codes", "truncated", "codec")
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ def _check_speech(row: Utterance) -> None:
 
 
 def _speech_digest(row: Row) -> str:
-    return digest([row.get(field) for field in OF_A_CLIP[1:]])[:16]
+    return digest([row.get(field) for field in ("audio", "codes", "truncated")])[:16]
 
 
 def _is_scored(clip: GivenClip) -> bool:

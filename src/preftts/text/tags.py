@@ -18,7 +18,7 @@ INSTRUCTION_END = "<|endofprompt|>"  # what stands before it conditions the mode
 NAME = r"[a-z][\w-]*"
 STANDARD_TAG = re.compile(rf"\[({NAME})\]")
 _OPENING, _CLOSING = "\\[<\uff3b\uff1c\u3010", "\\]>\uff3d\uff1e\u3011"
-_BRACKETED = re.compile(f"[{_OPENING}][^{_OPENING}{_CLOSING}]{{1,64}}[{_CLOSING}]")
+BRACKETED = re.compile(f"[{_OPENING}][^{_OPENING}{_CLOSING}]{{1,64}}[{_CLOSING}]")
 _PLAIN_TAG = re.compile(rf"\[{NAME}\]|</?{NAME}>")
 
 Writer = Literal["corpus", "recogniser"]
@@ -32,7 +32,7 @@ def _fold(text: str) -> str:
 def tag_name(spelling: str) -> str:
     """`laughter` for `[Laughter]`, `<laughter>` and `Laughter`."""
     spelling = spelling.strip()
-    return _fold(spelling[1:-1] if _BRACKETED.fullmatch(spelling) else spelling).strip()
+    return _fold(spelling[1:-1] if BRACKETED.fullmatch(spelling) else spelling).strip()
 
 
 def find_tags(standardised: str) -> list[str]:
@@ -41,7 +41,7 @@ def find_tags(standardised: str) -> list[str]:
 
 def plain_tags(text: str) -> list[str]:
     """What looks like a tag to any reader, as it is written."""
-    return [found for found in _BRACKETED.findall(text) if _PLAIN_TAG.fullmatch(_fold(found))]
+    return [found for found in BRACKETED.findall(text) if _PLAIN_TAG.fullmatch(_fold(found))]
 
 
 def respell(standardised: str, spellings: Mapping[str, str]) -> str:
@@ -119,12 +119,12 @@ class Tags:
         Other brackets, such as those around a Chinese headline, hold a tag only if it is known.
         """
         meanings = self._meanings[writer]
-        return _BRACKETED.sub(lambda found: _standard(found[0], meanings), text)
+        return BRACKETED.sub(lambda found: _standard(found[0], meanings), text)
 
     def spoken(self, text: str, writer: Writer = "corpus") -> str:
         """As `standardise`, but a bracketed word that is no known tag stays a word to be said."""
         meanings = self._meanings[writer]
-        return _BRACKETED.sub(lambda found: meanings.get(tag_name(found[0]), _said(found[0])), text)
+        return BRACKETED.sub(lambda found: meanings.get(tag_name(found[0]), _said(found[0])), text)
 
     def for_model(self, text: str) -> str:
         return respell(self.standardise(text), self.model_spellings)

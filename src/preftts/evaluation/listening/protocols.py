@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from preftts.common.errors import InputError
+from preftts.data.json_lines import Row
 from preftts.evaluation.lineup import RECORDINGS, Audio, Item, at_one_rate, pick_items
 
 
@@ -41,6 +42,7 @@ class Trial:
     system: str
     rival: str
     clips: list[bytes]  # FLAC: the system's, the rival's, and any reference
+    source: Row  # the prompt's row, with each clip's `codes` if it has any
 
 
 def design_trials(
@@ -66,5 +68,7 @@ def design_trials(
         flacs = [w.to_flac() for w in at_one_rate([audio() for audio in clips if audio])]
         for pair in pairs:
             own = [flacs[systems.index(name)] for name in pair]
-            trials.append(Trial(item.prompt.id, item.text, *pair, own + flacs[len(systems) :]))
+            source = {**item.prompt.row, "codes": [item.codes.get(name) for name in pair]}
+            played = own + flacs[len(systems) :]
+            trials.append(Trial(item.prompt.id, item.text, *pair, played, source))
     return trials

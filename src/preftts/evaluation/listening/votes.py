@@ -1,6 +1,7 @@
 """A listening test as one SQLite file, with its audio, so that it outlives any store."""
 
 import hashlib
+import json
 import os
 import secrets
 import sqlite3
@@ -18,13 +19,14 @@ from preftts.common.hashing import digest
 from preftts.evaluation.listening.protocols import PROTOCOLS, Trial
 
 VOTES_FOLDER = Path("listening")
-FORMAT = 1
+FORMAT = 2  # format 1 has no `sources`
 SCHEMA = f"""
 PRAGMA user_version = {FORMAT};
 CREATE TABLE test (protocol TEXT, fingerprint TEXT);
 CREATE TABLE clips (id TEXT PRIMARY KEY, flac BLOB);
 CREATE TABLE trials (id INTEGER PRIMARY KEY, prompt_id TEXT, text TEXT, system TEXT, rival TEXT,
                      system_clip TEXT, rival_clip TEXT, reference_clip TEXT);
+CREATE TABLE sources (trial INTEGER PRIMARY KEY, json TEXT);
 CREATE TABLE listeners (token TEXT PRIMARY KEY, name TEXT UNIQUE);
 CREATE TABLE turns (token TEXT, position INTEGER, trial INTEGER, swapped INTEGER,
                     PRIMARY KEY (token, position));
@@ -33,6 +35,19 @@ CREATE TABLE votes (token TEXT, position INTEGER, criterion TEXT, verdict TEXT,
                     PRIMARY KEY (token, position, criterion));
 """
 _TURNS = "turns JOIN trials ON trial = trials.id"
+
+
+@dataclass(frozen=True)
+class Tally:
+    """A trial's votes, over all listeners and criteria that apply."""
+
+    prompt_id: str
+    text: str
+    system_clip: str
+    rival_clip: str
+    lead: int  # wins less losses
+    votes: int
+    source: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -55,7 +70,8 @@ class Votes:
         if not path.is_file():
             raise InputError(f"{path} does not exist")
         with self._database() as database:
-            if database.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
+            (self.format,) = database.execute("PRAGMA user_version").fetchone()
+            if self.format > FORMAT:
                 raise InputError(f"{path} was written by a later preftts: upgrade to read it")
             name, self.fingerprint = database.execute("SELECT * FROM test").fetchone()
             (self.trials,) = database.execute("SELECT count(*) FROM trials").fetchone()
@@ -80,6 +96,8 @@ class Votes:
                     database.execute("INSERT INTO test VALUES (?, ?)", (protocol, fingerprint))
                     database.executemany("INSERT INTO clips VALUES (?, ?)", clips.items())
                     database.executemany("INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+                    sources = enumerate(json.dumps(trial.source) for trial in trials)
+                    database.executemany("INSERT INTO sources VALUES (?, ?)", sources)
                 os.link(new, path)  # unlike a rename, this never replaces a file
         if (votes := cls(path)).fingerprint != fingerprint:
             raise InputError(
@@ -133,8 +151,10 @@ class Votes:
         """`side` is `a`, `b` or `reference`. Raises a `LookupError` for what does not exist."""
         swapped, system, rival, reference = self._turn(token, position)
         a, b = (rival, system) if swapped else (system, rival)
+        return self.flac({"a": a, "b": b, "reference": reference}[side])
+
+    def flac(self, clip: str) -> bytes:
         with self._database() as database:
-            clip = {"a": a, "b": b, "reference": reference}[side]
             return bytes(
                 database.execute("SELECT flac FROM clips WHERE id = ?", (clip,)).fetchall()[0][0]
             )
@@ -167,3 +187,13 @@ class Votes:
                 "JOIN listeners USING (token) ORDER BY trial, votes.rowid"
             )
             return list(map(dict, found))
+
+    def tallies(self) -> list[Tally]:
+        with self._database() as database:
+            sources = dict(database.execute("SELECT * FROM sources")) if self.format > 1 else {}
+            found = database.execute(
+                "SELECT trial, prompt_id, text, system_clip, rival_clip, "
+                f"sum(verdict = 'win') - sum(verdict = 'loss'), count(*) FROM {_TURNS} "
+                "JOIN votes USING (token, position) WHERE verdict != 'na' GROUP BY trial"
+            ).fetchall()
+        return [Tally(*rest, source=json.loads(sources.get(trial, "{}"))) for trial, *rest in found]

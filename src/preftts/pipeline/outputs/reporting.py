@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -20,6 +19,7 @@ from preftts.evaluation.tables.papers import PAPER_TABLES
 from preftts.pipeline.execution.on_demand import ensure_built
 from preftts.pipeline.graph.experiment import Experiment
 from preftts.pipeline.graph.table_contents import TableContents
+from preftts.pipeline.outputs.clips import clips_by_prompt, own_voices
 from preftts.pipeline.stage import Node
 from preftts.pipeline.store import formats
 from preftts.scoring.metrics.registry import computable
@@ -52,16 +52,13 @@ def _lineup(contents: TableContents) -> list[Item]:
     """Of a prompt's several candidates, the first."""
 
     def clips(nodes: Sequence[Node]) -> dict[str, Audio]:
-        found: dict[str, Audio] = {}
-        for folder in _folders(contents, contents.at_hand(list(nodes))):
-            for clip, prompt in formats.clip_ids(folder):
-                found.setdefault(prompt, partial(formats.read_clip, folder.absolute(), clip))
-        return found
+        found = clips_by_prompt(_folders(contents, contents.at_hand(nodes)))
+        return {prompt: own[0] for prompt, own in found.items()}
 
     shards = contents.shards
     by_row = {row: clips(nodes) for row, nodes in contents.audio.items()}
     recordings = clips([shard.recordings for shard in shards])
-    voices = clips([shard.voices for shard in shards if shard.voices.id != shard.recordings.id])
+    voices = clips(own_voices(shards))
     prompts = formats.read_prompts(_folders(contents, [shard.prompts for shard in shards]))
     return [
         Item(
