@@ -11,10 +11,16 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
 from preftts.data.audio import Waveform
+from preftts.data.records import Prompt
 from preftts.models.protocols import SpeechLM
+from preftts.preference.groups import Rewarded
+from preftts.sampling.sampler import sample
+from preftts.sampling.settings import Sampling
+from preftts.training.online import Environment
 
 BIN = Path(sys.executable).parent
 RATE = 16_000
+ONLINE_PROMPTS = [Prompt(str(n), f"1 {n}") for n in range(2, 8)]
 FORMANTS = {"a": (750, 1200), "e": (500, 1900), "i": (300, 2300), "o": (450, 800), "u": (320, 700)}
 
 
@@ -93,3 +99,23 @@ class PlainLM(SpeechLM):
 
     def head(self):
         return self.module.lm_head.weight, self.module.lm_head.bias
+
+
+def rewarding_even_codes(sampled=None):
+    """An environment for `PlainLM`. Each batch that it samples is added to `sampled`."""
+
+    def sampler(*arguments):
+        ([] if sampled is None else sampled).append(candidates := sample(*arguments))
+        return candidates
+
+    def reward(candidates):
+        shares = [np.mean([code % 2 == 0 for code in c.stream] or 0) for c in candidates]
+        return [
+            Rewarded(
+                float(share - group.mean()), bool(n == group.argmax()), {"evens": float(share)}
+            )
+            for group in np.reshape(shares, (-1, 8))
+            for n, share in enumerate(group)
+        ]
+
+    return Environment(ONLINE_PROMPTS, sampler, Sampling(8, max_tokens=8), 64, reward)

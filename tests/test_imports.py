@@ -31,6 +31,7 @@ import sys
 for name in "soundfile soxr pydantic pypinyin rapidfuzz librosa snakemake babel".split():
     sys.modules[name] = None
 import preftts.sampling.sampler, preftts.training.preference, preftts.training.supervised
+import preftts.training.online
 """
     subprocess.run([sys.executable, "-c", code], check=True)
 

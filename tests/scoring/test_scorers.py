@@ -18,7 +18,7 @@ from preftts.scoring.metrics.registry import computable
 from preftts.scoring.pitch.contours import HOP, Contour, f0_rmse, track_pitch
 from preftts.scoring.precision import lower_precision
 from preftts.scoring.registry import load_recogniser, load_speaker_encoder
-from preftts.scoring.scorer import score_clip
+from preftts.scoring.scorer import score_clips
 from preftts.text.error_rates import Counting
 
 WAV2VEC, WHISPER = "ctc:facebook/wav2vec2-base-960h", "whisper:openai/whisper-tiny"
@@ -143,7 +143,7 @@ def scores_of(encoder, clip, reference, tracker="dio", truncated=False):
         contour=track_pitch(clip, tracker, RATE),
         reference_contour=track_pitch(reference, tracker, RATE),
     )
-    fields = score_clip(measured, computable(["sim", "f0_rmse"]), "the clip")
+    (fields,) = score_clips([("the clip", measured)], computable(["sim", "f0_rmse"]))
     return fields["sim"], fields["f0_rmse"], fields["broken"]
 
 

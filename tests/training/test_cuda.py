@@ -3,7 +3,7 @@
 import pytest
 import tiny_models
 import torch
-from builders import PlainLM
+from builders import PlainLM, rewarding_even_codes
 
 from preftts.data.records import Candidate, Prompt
 from preftts.from_scratch.llama import LlamaSpeechLM
@@ -17,8 +17,9 @@ from preftts.training.logprobs import frozen_logprobs
 from preftts.training.loop import Run
 from preftts.training.lora import Adapter
 from preftts.training.memory import cast_weights
+from preftts.training.online import train_online
 from preftts.training.preference import train_on_preferences
-from preftts.training.settings import Lora, PreferenceLoss, Schedule
+from preftts.training.settings import Lora, PreferenceLoss, Schedule, with_usual_settings
 from preftts.training.supervised import train_supervised
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
@@ -45,6 +46,10 @@ def on(request):
     return build
 
 
+def with_ce(objective):
+    return PreferenceLoss(**with_usual_settings({"objective": objective, "ce_weight": 1}))
+
+
 def examples(model):
     return [
         Example.of(model, prompt, Candidate("", "", list(range(3 * n + 3))))
@@ -52,11 +57,12 @@ def examples(model):
     ]
 
 
-def preferences(model, run, schedule=SCHEDULE, after_step=lambda step: None):
+def preferences(model, run, schedule=SCHEDULE, after_step=lambda step: None, objective="dpo"):
     pool = examples(model)
-    members = list(map(Completion, pool, frozen_logprobs(model, pool, 8, run), strict=True))
+    logprobs = enumerate(frozen_logprobs(model, pool, 8, run))
+    members = [Completion(pool[n], logprob, rewards={"r": n}) for n, logprob in logprobs]
     sets = [TrainingSet(members[::2], members[1::2])]
-    history = train_on_preferences(model, sets, PreferenceLoss(), schedule, run, after_step)
+    history = train_on_preferences(model, sets, with_ce(objective), schedule, run, after_step)
     return [row["loss"] for row in history]
 
 
@@ -90,6 +96,28 @@ def test_sampling_in_bfloat16_mostly_draws_the_same_first_codes(on):
 def test_training(on, train, options, tolerance):
     losses = train(on("cuda"), Run(device="cuda", **options))
     assert losses == pytest.approx(train(on("cpu"), Run()), rel=tolerance)
+
+
+@pytest.mark.parametrize("objective", ["ipo", "simpo", "kto", "rpo"])
+def test_other_objectives(on, objective):
+    losses = preferences(on("cuda"), Run(device="cuda"), objective=objective)
+    assert losses == pytest.approx(preferences(on("cpu"), Run(), objective=objective), rel=1e-3)
+
+
+@pytest.mark.parametrize("lora", [False, True])
+def test_online_training(on, lora):
+    def losses(device, **options):
+        model = on(device)
+        torch.manual_seed(0)
+        if lora:
+            Adapter(model, Lora(rank=2))
+        run = Run(device=device, **options)
+        history = train_online(model, rewarding_even_codes(), with_ce("grpo"), SCHEDULE, run)
+        return [row["loss"] for row in history]
+
+    exact = losses("cpu")
+    assert losses("cuda", gradient_checkpointing=True) == pytest.approx(exact, rel=1e-3)
+    assert losses("cuda", precision="bfloat16") == pytest.approx(exact, rel=0.5)
 
 
 def test_lora(on):

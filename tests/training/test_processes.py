@@ -1,34 +1,49 @@
+from functools import partial
+
 import pytest
 import torch
 from accelerate import PartialState
-from builders import PlainLM
+from builders import PlainLM, rewarding_even_codes
 
 from preftts.common.errors import InputError
 from preftts.models.lm.teacher_forcing import Example
 from preftts.training.completions import Completion, TrainingSet
 from preftts.training.logprobs import frozen_logprobs
 from preftts.training.loop import Run
+from preftts.training.online import train_online
 from preftts.training.preference import train_on_preferences
 from preftts.training.processes import run_on_processes
-from preftts.training.settings import PreferenceLoss, Schedule
+from preftts.training.settings import PreferenceLoss, Schedule, with_usual_settings
 from preftts.training.supervised import train_supervised
 
 EXAMPLES = [Example(torch.tensor([1, n]), torch.tensor([*range(n), 23])) for n in range(1, 9)]
 SCHEDULE = Schedule(6, 1e-3, batch_size=5, weight_decay=0.1)  # five does not split evenly
 
 
-def preferences(model, run):
-    members = list(map(Completion, EXAMPLES, frozen_logprobs(model, EXAMPLES, 8, run), strict=True))
+def preferences(model, run, objective="dpo"):
+    logprobs = enumerate(frozen_logprobs(model, EXAMPLES, 8, run))
+    members = [Completion(EXAMPLES[n], logprob, rewards={"r": -n}) for n, logprob in logprobs]
     sets = [TrainingSet(members[:3], members[3:]), TrainingSet(members[5:], members[:2])]
-    loss = PreferenceLoss(ce_reduction="token_mean")
-    return train_on_preferences(model, sets, loss, SCHEDULE, run)
+    return train_on_preferences(model, sets, with_ce(objective), SCHEDULE, run)
+
+
+def with_ce(objective):
+    given = {"objective": objective, "ce_weight": 1, "ce_reduction": "token_mean"}
+    return PreferenceLoss(**with_usual_settings(given))
+
+
+def online(model, run):
+    return train_online(model, rewarding_even_codes(), with_ce("grpo"), SCHEDULE, run)
 
 
 def supervised(model, run):
     return train_supervised(model, EXAMPLES, SCHEDULE, 0.3, run)
 
 
-@pytest.mark.parametrize("train", [preferences, supervised])
+@pytest.mark.parametrize(
+    "train",
+    [supervised, online, *(partial(preferences, objective=o) for o in ("dpo", "kto", "rpo"))],
+)
 def test_two_processes_end_with_the_weights_of_one(train, tmp_path):
     def work(process, device):
         model = PlainLM()

@@ -11,14 +11,14 @@ from preftts.common.errors import InputError
 from preftts.data.audio import Waveform
 from preftts.from_scratch import vocoder
 from preftts.from_scratch.conv import ConvStack, pad_frames
-from preftts.from_scratch.shapes import ConvShape
-from preftts.from_scratch.world_codec import FRAMES_PER_CODE, WorldCodec, stacked_frames
+from preftts.from_scratch.shapes import WHITENING, ConvShape
+from preftts.from_scratch.world_codec import FRAMES_PER_CODE, WorldCodec, nearest, stacked_frames
 from preftts.training.loop import Run, fit
 from preftts.training.settings import Schedule
 
 KMEANS_ROUNDS = 20
+VECTORS_AT_A_TIME = 4096
 MIN_DEVIATION = 1e-4
-WHITENING = 0.25  # dividing by the full deviation would give fine detail the weight of a formant
 # Codes are spent on what carries words and intonation, not on loudness and breathiness.
 COLUMN_WEIGHTS = {
     vocoder.LOUDNESS: 0.35,
@@ -29,11 +29,17 @@ COLUMN_WEIGHTS = {
 
 
 def train_codec(
-    waveforms: Iterable[Waveform], codes: int, shape: ConvShape, schedule: Schedule, run: Run
+    waveforms: Iterable[Waveform],
+    codes: int,
+    shape: ConvShape,
+    schedule: Schedule,
+    run: Run,
+    codebooks: int = 1,
+    whitening: float = WHITENING,
 ) -> WorldCodec:
     clips = [torch.from_numpy(vocoder.analyse(waveform)) for waveform in waveforms]
     deviation, mean = torch.std_mean(torch.cat(clips), dim=0)
-    scale = deviation.clamp(min=MIN_DEVIATION) ** WHITENING
+    scale = deviation.clamp(min=MIN_DEVIATION) ** whitening
     for column, weight in COLUMN_WEIGHTS.items():
         scale[column] /= weight
     vectors = [
@@ -42,14 +48,20 @@ def train_codec(
         for offset in range(FRAMES_PER_CODE)
     ]
     # About one offset of each clip, and each offset in turn.
-    codebook = _kmeans(torch.cat(vectors[:: FRAMES_PER_CODE + 1]), codes, run.seed)
+    left, books = torch.cat(vectors[:: FRAMES_PER_CODE + 1]), []
+    for _ in range(codebooks):
+        books.append(book := _kmeans(left, codes, run.seed))
+        left = left - torch.cat(
+            [book[nearest(part, book)] for part in left.split(VECTORS_AT_A_TIME)]
+        )
+    codebook = torch.stack(books) if codebooks > 1 else book
     torch.manual_seed(run.seed)
-    size = codebook.shape[1]
+    size = codebook.shape[-1]
     codec = WorldCodec(mean, scale, codebook, ConvStack(size, size, shape))
     encoded = [codec.quantise(clip) for clip in vectors]
 
     def batch_loss(indices: list[int]) -> Iterator[dict[str, Tensor]]:
-        centroids, valid = pad_frames([codebook[encoded[i]].to(run.device) for i in indices])
+        centroids, valid = pad_frames([codec.centroids(encoded[i]).to(run.device) for i in indices])
         targets, _ = pad_frames([vectors[i].to(run.device) for i in indices])
         yield {"loss": (codec.refine(centroids, valid) - targets)[valid].square().mean()}
 

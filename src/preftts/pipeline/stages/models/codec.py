@@ -15,6 +15,8 @@ class TrainCodec(WeightsNode):
 
     audio: Sequence[AudioNode]
     codes: int
+    codebooks: int
+    whitening: float
     max_clips: int
     refiner: ConvShape
     schedule: Schedule
@@ -25,4 +27,7 @@ class TrainCodec(WeightsNode):
 
         clips = tqdm(formats.read_clips(self.audio, self.max_clips), "analysing")
         waveforms, run = (clip.waveform for clip in clips), job.training_run(self.seed)
-        train_codec(waveforms, self.codes, self.refiner, self.schedule, run).save(job.out)
+        codec = train_codec(
+            waveforms, self.codes, self.refiner, self.schedule, run, self.codebooks, self.whitening
+        )
+        codec.save(job.out)
