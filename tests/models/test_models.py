@@ -23,44 +23,38 @@ ORDERS = ["".join(letters) for size in (2, 3, 4) for letters in permutations("ae
 TEXTS, UNSEEN = ORDERS[::3], ORDERS[1::9]
 
 
-@pytest.fixture(scope="module", params=[1, 3])
-def codec(request, tmp_path_factory):
+@pytest.fixture(scope="module")
+def codec(tmp_path_factory):
     folder = tmp_path_factory.mktemp("codec")
     clips = [vowels(text, f0) for text in TEXTS for f0 in (120, 200)]
-    train_codec(clips, 48, ConvShape(1, 32), Schedule(60, 3e-3, 8), Run(), request.param).save(
-        folder
-    )
+    train_codec(clips, 48, ConvShape(1, 32), Schedule(60, 3e-3, 8), Run()).save(folder)
     return WorldCodec.load(folder)
-
-
-def through(codec, waveform):
-    return codec.decode(codec.encode([waveform])[0], [None])[0]
 
 
 def test_words_and_pitch_survive_the_codec(codec, tmp_path):
     clips = [(vowels(text, f0), text) for text in TEXTS for f0 in (120, 200)]
-    clips += [(through(codec, waveform), text) for waveform, text in clips]
+    clips += [(codec.decode(codec.encode(waveform)[0]), text) for waveform, text in clips]
     train_recogniser(clips, ConvShape(1, 64), Schedule(400, 3e-3, 8), Run()).save(tmp_path)
     heard = load_recogniser(f"trained:{tmp_path}", "cpu").transcribe(
-        [through(codec, vowels(text, 200)) for text in UNSEEN], [None] * len(UNSEEN)
+        [codec.decode(codec.encode(vowels(text, 200))[0]) for text in UNSEEN], [None] * len(UNSEEN)
     )
     assert np.mean(list(map(cer, UNSEEN, heard, strict=True))) < 0.15
     original = vowels("oiaue", 200)
-    decoded = through(codec, original)
+    decoded = codec.decode(codec.encode(original)[0])
     assert decoded.seconds == pytest.approx(original.seconds, abs=0.05)
     assert f0_rmse(*(track_pitch(w, "dio", RATE) for w in (decoded, original))) < 0.1
 
 
 @pytest.mark.parametrize("count", [0, 1, 3])
 def test_few_codes_decode(codec, count):
-    samples = codec.decode([np.ones((count, codec.codebooks), int)], [None])[0].samples
+    samples = codec.decode([1] * count).samples
     assert len(samples) == 640 * count
     assert np.isfinite(samples).all()
 
 
 @pytest.mark.parametrize("seconds", [0.001, 0.5])
 def test_short_and_silent_audio_encodes(codec, seconds):
-    assert [bool(len(codes)) for codes in codec.encode([silence(seconds)], 4)[0]] == [True] * 4
+    assert [bool(codes) for codes in codec.encode(silence(seconds), shifts=4)] == [True] * 4
 
 
 def test_too_little_audio_is_explained():

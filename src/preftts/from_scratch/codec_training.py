@@ -12,12 +12,11 @@ from preftts.data.audio import Waveform
 from preftts.from_scratch import vocoder
 from preftts.from_scratch.conv import ConvStack, pad_frames
 from preftts.from_scratch.shapes import WHITENING, ConvShape
-from preftts.from_scratch.world_codec import FRAMES_PER_CODE, WorldCodec, nearest, stacked_frames
+from preftts.from_scratch.world_codec import FRAMES_PER_CODE, WorldCodec, stacked_frames
 from preftts.training.loop import Run, fit
 from preftts.training.settings import Schedule
 
 KMEANS_ROUNDS = 20
-VECTORS_AT_A_TIME = 4096
 MIN_DEVIATION = 1e-4
 # Codes are spent on what carries words and intonation, not on loudness and breathiness.
 COLUMN_WEIGHTS = {
@@ -34,7 +33,6 @@ def train_codec(
     shape: ConvShape,
     schedule: Schedule,
     run: Run,
-    codebooks: int = 1,
     whitening: float = WHITENING,
 ) -> WorldCodec:
     clips = [torch.from_numpy(vocoder.analyse(waveform)) for waveform in waveforms]
@@ -48,20 +46,14 @@ def train_codec(
         for offset in range(FRAMES_PER_CODE)
     ]
     # About one offset of each clip, and each offset in turn.
-    left, books = torch.cat(vectors[:: FRAMES_PER_CODE + 1]), []
-    for _ in range(codebooks):
-        books.append(book := _kmeans(left, codes, run.seed))
-        left = left - torch.cat(
-            [book[nearest(part, book)] for part in left.split(VECTORS_AT_A_TIME)]
-        )
-    codebook = torch.stack(books) if codebooks > 1 else book
+    codebook = _kmeans(torch.cat(vectors[:: FRAMES_PER_CODE + 1]), codes, run.seed)
     torch.manual_seed(run.seed)
-    size = codebook.shape[-1]
+    size = codebook.shape[1]
     codec = WorldCodec(mean, scale, codebook, ConvStack(size, size, shape))
     encoded = [codec.quantise(clip) for clip in vectors]
 
     def batch_loss(indices: list[int]) -> Iterator[dict[str, Tensor]]:
-        centroids, valid = pad_frames([codec.centroids(encoded[i]).to(run.device) for i in indices])
+        centroids, valid = pad_frames([codebook[encoded[i]].to(run.device) for i in indices])
         targets, _ = pad_frames([vectors[i].to(run.device) for i in indices])
         yield {"loss": (codec.refine(centroids, valid) - targets)[valid].square().mean()}
 

@@ -118,7 +118,6 @@ class CodecConfig(Section):
     load: Annotated[str, _checked(CODECS.parse)] | None = None
     options: dict[str, Any] = {}
     codes: int = Field(default=1024, ge=2)
-    codebooks: int = Field(default=1, ge=1, le=32)
     whitening: float = Field(default=WHITENING, ge=0, le=1)
     max_clips: PositiveInt = 800
     refiner: ConvShape = ConvShape()

@@ -15,7 +15,6 @@ class TrainCodec(WeightsNode):
 
     audio: Sequence[AudioNode]
     codes: int
-    codebooks: int
     whitening: float
     max_clips: int
     refiner: ConvShape
@@ -27,7 +26,5 @@ class TrainCodec(WeightsNode):
 
         clips = tqdm(formats.read_clips(self.audio, self.max_clips), "analysing")
         waveforms, run = (clip.waveform for clip in clips), job.training_run(self.seed)
-        codec = train_codec(
-            waveforms, self.codes, self.refiner, self.schedule, run, self.codebooks, self.whitening
-        )
+        codec = train_codec(waveforms, self.codes, self.refiner, self.schedule, run, self.whitening)
         codec.save(job.out)
