@@ -1,8 +1,10 @@
 """Small inputs that many tests share."""
 
 import json
+import re
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -61,6 +63,18 @@ def read_jsonl(path):
 def preftts(*arguments):
     command = [BIN / "preftts", *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+@contextmanager
+def serving(*arguments):
+    """The address of a test, whose server is killed at the end."""
+    command = [BIN / "preftts", "listen", *arguments, "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            lines = (re.search(r"http://127\.0\.0\.1:\d+/", line) for line in process.stdout)
+            yield next(filter(None, lines))[0]
+        finally:
+            process.kill()
 
 
 class PlainLM(SpeechLM):

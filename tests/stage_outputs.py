@@ -113,11 +113,13 @@ def _size(name, value, dtype):
 
 if __name__ == "__main__":
     outputs = {}
-    for study_name in ("mpo", "nv"):
+    for study_name in ("mpo", "nv", "objectives"):
         with tempfile.TemporaryDirectory() as scratch:
             toy = Experiment.create(Path(scratch))
             if study_name == "nv":
                 toy.add_nv_study()
+            if study_name == "objectives":
+                toy.add_objectives()
             toy.run("snakemake --cores 2 all")
             outputs[study_name] = measure(toy)
         if changed := unversioned_change(study_name, outputs[study_name]):

@@ -174,6 +174,52 @@ def test_the_loop_moves_a_model_towards_its_sets_and_saves_it(model, lora):
         model.save("trained")
 
 
+@pytest.mark.parametrize("objective", ["ipo", "simpo", "kto", "rpo"])
+def test_every_objective_moves_a_model_towards_its_sets(model, objective):
+    candidates = preftts.sample(model, [{"id": "p", "text": "a i"}], "audio", candidates=6)
+    scored = preftts.score(candidates, "rewards.py:brisk")
+    sets = preftts.pairs(scored, "single", "brisk", faults=[], keep_rewards=True)
+    before = margin(model, candidates, sets[0])
+    preftts.train(model, scored, sets, schedule=SCHEDULE, loss={"objective": objective})
+    assert margin(model, candidates, sets[0]) > before + 0.01
+
+
+def test_online_training_follows_a_metric_in_a_notebook(model):
+    @preftts.metric(better="higher", worst=0, batch=5)
+    def pitch(clips):
+        return [np.mean(np.diff(np.sign(clip.samples)) != 0) for clip in clips]
+
+    history = preftts.train_online(
+        model,
+        [{"text": "a i"}, {"text": "i a"}],
+        {pitch: 1},
+        candidates={"max_tokens": 100},
+        faults=[],
+        schedule=SCHEDULE | {"steps": 20, "learning_rate": 3e-2},
+    )
+    first, last = (np.mean([row["pitch"] for row in rows]) for rows in (history[:3], history[-3:]))
+    assert last > 1.1 * first
+
+
+def test_a_metric_takes_batches_without_the_silent_clips(rows):
+    sizes = []
+
+    @preftts.metric(better="lower", worst=9, batch=3)
+    def seconds(clips):
+        sizes.append(len(clips))
+        return torch.tensor([len(clip.samples) / clip.rate for clip in clips])
+
+    @preftts.metric(better="lower", worst=9, batch=3)
+    def lossy(clips):
+        return [0]
+
+    scored = preftts.score([*rows, rows[0] | {"id": "again"}], ["cer", seconds])
+    assert [row["seconds"] for row in scored] == pytest.approx([0.4, 0.8, 9, 0.4])
+    assert sizes == [2, 1]
+    with pytest.raises(preftts.InputError, match="row 1 and 2 more .* gave 1 values for 2 clips"):
+        preftts.score(rows, lossy)
+
+
 def test_a_released_model_samples_with_a_voice_and_keeps_its_weights_in_float32(rows, tmp_path):
     lm, codec = (
         tiny_models.causal_lm(tmp_path / "lm"),

@@ -111,6 +111,18 @@ class Experiment:
         self.set("studies.nv", YAML().load(ROOT / "tests" / "toy_nv_study.yaml"))
         return self
 
+    def add_objectives(self):
+        """Replace the arms and tables with those of toy_objectives.yaml."""
+        for key, value in YAML().load(ROOT / "tests" / "toy_objectives.yaml").items():
+            self.set(key, value)
+        asked = {"text": "a a e", "speaker": "low"}
+        rows = [
+            asked | {"chosen": "data/0.wav", "rejected": {"codes": [3] * 9, "truncated": True}},
+            asked | {"text": "o o u", "codes": [1, 2, 3], "label": "bad", "weight": 2},
+        ]
+        write_jsonl(self.folder / "given.jsonl", rows)
+        return self
+
     def use(self, name):
         """Replace the settings with those of another file in `tests`."""
         shutil.copy(ROOT / "tests" / name, self.folder / "params.yaml")

@@ -61,3 +61,28 @@ def test_listeners_tastes_and_lucky_prompts_are_not_taken_for_an_effect(listener
     assert np.mean([crossed_p(grid) < 0.05 for grid in null]) <= 0.07
     assert np.mean([stats.ttest_1samp(grid, 0, axis=None).pvalue < 0.05 for grid in null]) > 0.3
     assert np.mean([crossed_p(votes(2)) < 0.05 for _ in range(50)]) > 0.8
+
+
+@pytest.mark.parametrize("luck", [0, 0.1, 0.5])
+def test_intervals_and_tests_cover_the_luck_of_a_training_run(luck):
+    """Each seed scales an arm's error rates by its own factor, whose mean is 1."""
+    rng, covered, narrow, alarms = np.random.default_rng(0), [], [], []
+
+    def runs(hardness, share):
+        factors = rng.lognormal(-(luck**2) / 2, luck, (3, 1))
+        return rng.binomial(30, (share * factors * hardness).clip(max=1)) / 30
+
+    for _ in range(1000):
+        hardness = rng.beta(1, 9, 200)
+        start, one, other = (
+            rng.binomial(30, hardness) / 30,
+            runs(hardness, 0.7),
+            runs(hardness, 0.7),
+        )
+        change = statistics.over_seeds(one.mean(0) - start, [one])[0]
+        covered.append(change.low <= -0.03 <= change.high)
+        narrow.append(abs(change.mean + 0.03) <= 2 * stats.sem(one.mean(0) - start))
+        alarms.append(statistics.estimate(one, other).p < 0.05)
+    assert 0.92 <= np.mean(covered) <= 0.985
+    assert np.mean(alarms) <= 0.07
+    assert luck < 0.5 or np.mean(narrow) < 0.5

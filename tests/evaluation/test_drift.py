@@ -3,6 +3,7 @@ import pytest
 
 from preftts.evaluation.tables.drift import guard_notes
 from preftts.evaluation.tables.table import build_table, gain_sign, with_guards
+from preftts.scoring.metrics.metric import Metric
 
 RECORDED = {"recorded_rate": 4.0, "recorded_silence": 0.2, "recorded_f0_spread": 0.2}
 
@@ -49,3 +50,13 @@ def test_guards_stand_once_in_a_table_and_are_no_goal():
     assert table.metrics == ["cer", "silence", "broken", "rate", "f0_spread"]
     assert table.goals == ["cer"]
     assert list(map(gain_sign, table.metrics)) == [-1, 0, -1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("better", "value", "drifted"),
+    [("higher", 2.6, True), ("higher", 2.8, False), ("higher", 4, False), (None, 4, True)],
+)
+def test_a_further_guard_is_held_to_the_starting_model(better, value, drifted):
+    arms = {"sft": scores({}, mos=3.0), "new": scores({}, mos=value)}
+    named = f"`new` has drifted from `sft`: `mos` {value:.3f} against 3.000."
+    assert guard_notes(arms, [Metric("mos", better)]) == [named] * drifted

@@ -1,12 +1,12 @@
 import io
 import re
-import subprocess
-from contextlib import contextmanager
+import sqlite3
+from contextlib import closing
 
 import numpy as np
 import pandas as pd
 import pytest
-from builders import BIN, preftts
+from builders import preftts, read_jsonl, serving
 from playwright.sync_api import expect
 from scipy import stats
 from systems_on_disk import SYSTEMS, TEXTS, write_systems
@@ -19,17 +19,6 @@ from preftts.evaluation.listening.results import agreement, crossed_p, read_resu
 from preftts.evaluation.listening.votes import Votes
 from preftts.evaluation.systems import lineup, read_systems
 from preftts.scoring.pitch.contours import track_pitch
-
-
-@contextmanager
-def serving(*arguments):
-    """The address of a test, whose server is killed at the end."""
-    command = [BIN / "preftts", "listen", *arguments, "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            yield re.search(r"http://127\.0\.0\.1:\d+/", process.stdout.readline())[0]
-        finally:
-            process.kill()
 
 
 def is_new(flac):
@@ -152,3 +141,31 @@ def test_listeners_who_all_vote_alike_count_as_one():
     many = pd.DataFrame(np.repeat(by_prompt[:, None], 50, axis=1))
     assert crossed_p(many) == pytest.approx(stats.ttest_1samp(by_prompt, 0).pvalue)
     assert crossed_p(many[[0]]) is None
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_votes_become_pairs_of_audio_weighted_by_their_lead(trials, tmp_path, version):
+    votes = Votes.create(path := tmp_path / "votes.sqlite", "abx", trials[::2])
+    if version == 1:
+        with closing(sqlite3.connect(path)) as database:
+            database.executescript("DROP TABLE sources; PRAGMA user_version = 1")
+    assert "no trial has a winner" in preftts("votes", path, "--pairs", tmp_path / "p").stderr
+    liked = {TEXTS[0]: "new new old", TEXTS[1]: "old old old", TEXTS[2]: "new old tie"}
+    for listener in range(3):
+        token = votes.join(str(listener))
+        while turn := votes.next_turn(token):
+            sides = ("a", "b") if is_new(votes.audio(token, turn.position, "a")) else ("b", "a")
+            choices = dict(zip(("new", "old", "tie"), (*sides, "tie"), strict=True))
+            choice = choices[liked.get(turn.text, "tie tie tie").split()[listener]]
+            votes.cast(token, turn.position, {"preference": choice})
+    assert "2 pairs; 2 trials are tied" in preftts("votes", path, "--pairs", tmp_path / "p").stderr
+    found = {
+        row["text"]: (
+            is_new((tmp_path / row["chosen"]).read_bytes()),
+            row["weight"],
+            row.get("speaker"),
+        )
+        for row in read_jsonl(tmp_path / "p")
+    }
+    speaker = "ann" if version == 2 else None
+    assert found == {TEXTS[0]: (True, 0.3333, speaker), TEXTS[1]: (False, 1, speaker)}

@@ -9,3 +9,8 @@ def brisk(clip):
 @preftts.metric(better="higher", worst=0.0)
 def wordy(clip):
     return len(clip.transcript.split()) / len(clip.text.split())
+
+
+@preftts.metric(better="higher", worst=0.0, batch=3)
+def slow(clips):
+    return [len(clip.samples) / clip.rate for clip in clips]

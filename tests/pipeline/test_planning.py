@@ -57,6 +57,13 @@ def test_shipped_settings_are_valid(path):
         ("tables.table2.metrics", ["utmos"], "write utmos:NAME_OR_FOLDER"),
         ("arms.mpo.schedule.epochs", 2, "exactly one of steps and epochs"),
         ("arms.mpo.start", "combined", "no arm above it is called 'combined'"),
+        ("arms.mpo.rewards", {"cer": 1}, "rewards are for an online objective"),
+        ("arms.mpo", {"loss": {"objective": "grpo"}, "rewards": {"rate": 1}}, "no better side"),
+        ("arms.mpo", {"loss": {"objective": "grpo"}, "preferences": "a"}, "takes no preferences"),
+        ("arms.mpo.pairs.metrics", ["mos:higher"], "names a field, which cannot be computed"),
+        ("arms.mpo.loss.takes", "labels", "dpo takes pairs, not labels"),
+        ("arms.mpo.focus", 0.5, "focus picks among the prompts of `start`"),
+        ("tables.table2.contrasts", [["mpo", "mop"]], "a contrast takes two of the table's arms"),
         ("arms.mpo.candidates", 5, "more than candidates.candidates"),
         ("arms.$(id)", {}, "should match pattern"),
         ("tables.table2.sweeps", {"beta": {"mpo": 1, "mop": 2}}, "sweeps take the table's arms"),
@@ -234,3 +241,54 @@ torch._C._cuda_getDeviceCount = torch._C._cuda_init = lambda: os._exit(3)
 import preftts.pipeline.execution.preload
 """
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_another_objective_takes_none_of_the_default_loss(experiment):
+    experiment.set("arm_defaults.loss", {"beta": 0.3, "ce_weight": 2})
+    experiment.set("arms.combined.loss", {"objective": "grpo"})
+    arms = load_config(experiment.folder / "params.yaml").arms
+    found = [(arm.loss.dpo_weight, arm.loss.ce_weight, arm.loss.beta) for arm in arms.values()]
+    assert found == [(10, 2, 0.1), (1, 0, 0)]
+    assert arms["combined"].reward_weights == {"cer": 1, "sim": 1, "f0_rmse": 1}
+
+
+@pytest.mark.parametrize(
+    ("fields", "kind"),
+    [
+        ([{"prompt_id": "p"}] * 2, "candidates, several to a prompt"),
+        ([{"system": "old"}, {"system": "new"}], "candidates, several to a prompt"),
+        ([{"codes": [1]}, {"codes": [2]}], "candidates, several to a prompt"),
+        ([{"label": "good"}], "clips with good and bad labels"),
+        ([{"chosen": "0.wav", "rejected": "1.wav"}], "chosen and rejected clips"),
+        ([{"cer": 0}, {"cer": 0.1}], None),
+        ([{"prompt_id": "p"}, {"prompt_id": "p", "speaker": "high"}], None),
+    ],
+)
+def test_candidates_in_a_manifest_are_not_taken_for_recordings(experiment, fields, kind):
+    manifest, take = experiment.folder / "data/manifest.jsonl", {"text": "a a", "speaker": "low"}
+    takes = [take | {"id": f"t{n}", "audio": f"{n}.wav"} | own for n, own in enumerate(fields)]
+    write_jsonl(manifest, read_jsonl(manifest) + takes)
+    if not kind:
+        assert make_plan().nodes
+        return
+    with pytest.raises(InputError, match=rf"jsonl:2\d: these rows are {kind}.*`preferences`"):
+        make_plan()
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ({"text": "a held-out one"}, r"held-out text is trained on at given.jsonl:1"),
+        ({"speaker": "bob"}, r"given.jsonl:1, chosen: speaker 'bob' has no row in the train split"),
+        ({"speaker": None}, r"given.jsonl:1, chosen: speaker None has no row in the train split"),
+    ],
+)
+def test_a_preferences_file_is_checked_against_the_data(experiment, row, message):
+    held_out = read_jsonl(experiment.folder / "data/manifest.jsonl")[-1]["text"]
+    pair = {"text": "a a", "speaker": "low", "chosen": [1], "rejected": [2]} | row
+    write_jsonl(
+        experiment.folder / "given.jsonl", [pair | ({"text": held_out} if "text" in row else {})]
+    )
+    experiment.set("arms.mpo.preferences", "given.jsonl")
+    with pytest.raises(InputError, match=message):
+        make_plan()

@@ -22,6 +22,7 @@ from preftts.models.lm.teacher_forcing import Example
 from preftts.preference.groups import Member, PreferenceSet, grouped
 from preftts.preference.rule import PairRule, needs_voicing
 from preftts.sampling.settings import SAMPLERS, Sampling
+from preftts.scoring.faults.names import FAULTS
 from preftts.scoring.metrics.built_in import GUARDS
 from preftts.scoring.metrics.metric import Metric
 from preftts.training import online
@@ -92,6 +93,7 @@ def train_online(
     candidates: Mapping[str, Any] | None = None,
     loss: Mapping[str, Any] | None = None,
     scorers: Scorers | None = None,
+    faults: Sequence[str] = FAULTS,
     sampling_batch: int = 256,
     **options: Unpack[TrainingOptions],
 ) -> History:
@@ -110,7 +112,9 @@ def train_online(
     if not (settings.is_online and sampling.candidates > 1 and sampling.temperature):
         raise InputError("train_online needs an online objective, two candidates and a temperature")
     names = metric_names(rewards)
-    rule = validated(PairRule, {"strategy": "combined", "metrics": names}, "rewards")
+    rule = validated(
+        PairRule, {"strategy": "combined", "metrics": names, "faults": faults}, "rewards"
+    )
     weights = validated(list[NonNegativeFloat], list(rewards.values()), "rewards")
     if not any(weights):
         raise InputError("rewards cannot all be 0")
