@@ -12,6 +12,7 @@ stages:
 metrics:
   - results/tables/sensitivity.json
   - results/tables/rounds.json
+  - results/tables/objectives.json
   - results/tables/nv_table1.json
   - results/tables/nv_table2.json
   - results/tables/nv_table3.json

@@ -216,7 +216,7 @@ def test_a_metric_takes_batches_without_the_silent_clips(rows):
     scored = preftts.score([*rows, rows[0] | {"id": "again"}], ["cer", seconds])
     assert [row["seconds"] for row in scored] == pytest.approx([0.4, 0.8, 9, 0.4])
     assert sizes == [2, 1]
-    with pytest.raises(preftts.InputError, match="row 1 and 2 more .* gave 1 values for 2 clips"):
+    with pytest.raises(preftts.InputError, match=r"row 1 and 2 more .* gave 1 values for 2 clips"):
         preftts.score(rows, lossy)
 
 

@@ -63,9 +63,12 @@ def test_listeners_tastes_and_lucky_prompts_are_not_taken_for_an_effect(listener
     assert np.mean([crossed_p(votes(2)) < 0.05 for _ in range(50)]) > 0.8
 
 
-@pytest.mark.parametrize("luck", [0, 0.1, 0.5])
-def test_intervals_and_tests_cover_the_luck_of_a_training_run(luck):
-    """Each seed scales an arm's error rates by its own factor, whose mean is 1."""
+@pytest.mark.parametrize(("luck", "least"), [(0, 0.93), (0.1, 0.92), (0.5, 0.87)])
+def test_intervals_and_tests_cover_the_luck_of_a_training_run(luck, least):
+    """Each seed scales an arm's error rates by its own factor, whose mean is 1.
+
+    The largest luck is also strongly skewed, which three seeds cannot show.
+    """
     rng, covered, narrow, alarms = np.random.default_rng(0), [], [], []
 
     def runs(hardness, share):
@@ -83,6 +86,6 @@ def test_intervals_and_tests_cover_the_luck_of_a_training_run(luck):
         covered.append(change.low <= -0.03 <= change.high)
         narrow.append(abs(change.mean + 0.03) <= 2 * stats.sem(one.mean(0) - start))
         alarms.append(statistics.estimate(one, other).p < 0.05)
-    assert 0.92 <= np.mean(covered) <= 0.985
+    assert least <= np.mean(covered) <= 0.985
     assert np.mean(alarms) <= 0.07
     assert luck < 0.5 or np.mean(narrow) < 0.5

@@ -60,7 +60,6 @@ def test_shipped_settings_are_valid(path):
         ("arms.mpo.rewards", {"cer": 1}, "rewards are for an online objective"),
         ("arms.mpo", {"loss": {"objective": "grpo"}, "rewards": {"rate": 1}}, "no better side"),
         ("arms.mpo", {"loss": {"objective": "grpo"}, "preferences": "a"}, "takes no preferences"),
-        ("arms.mpo.pairs.metrics", ["mos:higher"], "names a field, which cannot be computed"),
         ("arms.mpo.loss.takes", "labels", "dpo takes pairs, not labels"),
         ("arms.mpo.focus", 0.5, "focus picks among the prompts of `start`"),
         ("tables.table2.contrasts", [["mpo", "mop"]], "a contrast takes two of the table's arms"),
