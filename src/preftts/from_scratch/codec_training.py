@@ -11,13 +11,14 @@ from preftts.common.errors import InputError
 from preftts.data.audio import Waveform
 from preftts.from_scratch import vocoder
 from preftts.from_scratch.conv import ConvStack, pad_frames
-from preftts.from_scratch.shapes import WHITENING, ConvShape
+from preftts.from_scratch.shapes import ConvShape
 from preftts.from_scratch.world_codec import FRAMES_PER_CODE, WorldCodec, stacked_frames
 from preftts.training.loop import Run, fit
 from preftts.training.settings import Schedule
 
 KMEANS_ROUNDS = 20
 MIN_DEVIATION = 1e-4
+WHITENING = 0.25  # dividing by the full deviation would give fine detail the weight of a formant
 # Codes are spent on what carries words and intonation, not on loudness and breathiness.
 COLUMN_WEIGHTS = {
     vocoder.LOUDNESS: 0.35,
@@ -28,16 +29,11 @@ COLUMN_WEIGHTS = {
 
 
 def train_codec(
-    waveforms: Iterable[Waveform],
-    codes: int,
-    shape: ConvShape,
-    schedule: Schedule,
-    run: Run,
-    whitening: float = WHITENING,
+    waveforms: Iterable[Waveform], codes: int, shape: ConvShape, schedule: Schedule, run: Run
 ) -> WorldCodec:
     clips = [torch.from_numpy(vocoder.analyse(waveform)) for waveform in waveforms]
     deviation, mean = torch.std_mean(torch.cat(clips), dim=0)
-    scale = deviation.clamp(min=MIN_DEVIATION) ** whitening
+    scale = deviation.clamp(min=MIN_DEVIATION) ** WHITENING
     for column, weight in COLUMN_WEIGHTS.items():
         scale[column] /= weight
     vectors = [

@@ -5,9 +5,6 @@ from dataclasses import dataclass
 from preftts.common.ranges import require_positive
 
 CODEC_RATE = 16_000
-# The power of its deviation that each of the codec's features is divided by. At 1, fine detail
-# would have the weight of a formant.
-WHITENING = 0.25
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from preftts.data.records import Split
 from preftts.evaluation.tables.papers import PAPER_TABLES
 from preftts.from_scratch.corpus.sentences import MAX_SENTENCES
 from preftts.from_scratch.corpus.tagging import SoundTag
-from preftts.from_scratch.shapes import WHITENING, ConvShape, LlamaShape
+from preftts.from_scratch.shapes import ConvShape, LlamaShape
 from preftts.models.registry import CODECS, MODELS
 from preftts.preference.rule import PairRule
 from preftts.sampling.settings import MAX_CANDIDATES, SAMPLERS, Sampling
@@ -118,7 +118,6 @@ class CodecConfig(Section):
     load: Annotated[str, _checked(CODECS.parse)] | None = None
     options: dict[str, Any] = {}
     codes: int = Field(default=1024, ge=2)
-    whitening: float = Field(default=WHITENING, ge=0, le=1)
     max_clips: PositiveInt = 800
     refiner: ConvShape = ConvShape()
     schedule: Schedule | None = None

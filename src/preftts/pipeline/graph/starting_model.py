@@ -67,7 +67,6 @@ class StartingModel:
             label="world",
             audio=[shard.recordings for shard in shards_of(self.shards, "train")],
             codes=codec.codes,
-            whitening=codec.whitening,
             max_clips=codec.max_clips,
             refiner=codec.refiner,
             schedule=codec.schedule,

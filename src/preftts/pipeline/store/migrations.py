@@ -32,7 +32,6 @@ UNSTATED = {
     "eta": 1.0,
     "bad_weight": 1.0,
     "clip": 0.2,
-    "whitening": 0.25,
     "learns_names": False,
     "sampler": Pinned("batched", "batched"),
 }

@@ -15,7 +15,6 @@ class TrainCodec(WeightsNode):
 
     audio: Sequence[AudioNode]
     codes: int
-    whitening: float
     max_clips: int
     refiner: ConvShape
     schedule: Schedule
@@ -26,5 +25,4 @@ class TrainCodec(WeightsNode):
 
         clips = tqdm(formats.read_clips(self.audio, self.max_clips), "analysing")
         waveforms, run = (clip.waveform for clip in clips), job.training_run(self.seed)
-        codec = train_codec(waveforms, self.codes, self.refiner, self.schedule, run, self.whitening)
-        codec.save(job.out)
+        train_codec(waveforms, self.codes, self.refiner, self.schedule, run).save(job.out)

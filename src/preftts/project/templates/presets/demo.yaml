@@ -58,14 +58,19 @@ arm_defaults:
 arms:
   cer_only:
     pairs: {strategy: single, metrics: [cer]}
+    seeds: 3
   sim_only:
     pairs: {strategy: single, metrics: [sim]}
+    seeds: 3
   prosody_only:
     pairs: {strategy: single, metrics: [f0_rmse]}
+    seeds: 3
   combined:
     pairs: {strategy: combined}
+    seeds: 3
   mpo:
     pairs: {strategy: mpo}
+    seeds: 3
   with_ce:
     pairs: {strategy: single, metrics: [cer]}
     schedule: {steps: 600, decay: none}
@@ -84,7 +89,7 @@ arms:
   margins_01: {pairs: {margins: {sim: 0.1, f0_rmse: 0.1}}}
   k_2: {candidates: 2}
   k_4: {candidates: 4}
-  round_1: {}  # the same run as `mpo`
+  round_1: {}  # the same run as the first seed of `mpo`
   round_2: {start: round_1, candidates: 5}
   round_3: {start: round_2, candidates: 5}
 
@@ -97,6 +102,7 @@ tables:
   table2:
     arms: [sft, cer_only, sim_only, prosody_only, combined, mpo]
     metrics: [cer, wer, sim, f0_rmse]
+    contrasts: [[mpo, cer_only], [mpo, combined]]
     paper: mpo_table2
   sensitivity:
     arms: [sft, mpo, pareto, best_only, weight_100, beta_01, beta_1, margins_0, margins_01, k_2, k_4]
