@@ -24,7 +24,7 @@ RULES = {
     "nv_paper": "CER is NV-CER without tags: it counts pinyin syllables and whole Latin words.",
     "nv_bench": "NV-CER (their OCER), PCER and CER follow NV-Bench's rule.",
 }
-HOLM = "In brackets is p after Holm's correction for all the tests that have one."
+HOLM = "In parentheses is p after Holm's correction for all the tests that have one."
 DECIMALS_IN_DATA = 6
 FORMULA_START = r"^(?=\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r\n])"
 

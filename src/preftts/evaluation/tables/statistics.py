@@ -38,7 +38,8 @@ def estimate(values: Values, baseline: Values) -> Estimate:
     change, seeds = by_prompt - other.mean(0), own.mean(1).tolist() if len(own) > 1 else []
     if len(own) == len(other) == 1 or np.array_equal(own, other):
         return Estimate(value, interval(change), sign_flip_p(change), seeds)
-    return Estimate(value, *over_seeds(change, [own, other]), seeds)
+    # Means over seeds that are equal but for rounding must not pass for a steady effect.
+    return Estimate(value, *over_seeds(change.round(12), [own, other]), seeds)
 
 
 def over_seeds(by_prompt: Values, arms: Sequence[Values]) -> tuple[Interval, float]:
