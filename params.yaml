@@ -81,7 +81,7 @@ arms:
     checkpoints: [100, 300]
     loss: {ce_weight: 0}
   pareto: {pairs: {strategy: pareto}}
-  best_only: {loss: {dpo_weight: 0}}  # cross-entropy on MPO's preferred candidates
+  best_only: {loss: {dpo_weight: 0}, seeds: 3}  # cross-entropy on MPO's preferred candidates
   weight_100: {loss: {dpo_weight: 100}}
   beta_01: {loss: {beta: 0.1}}
   beta_1: {loss: {beta: 1.0}}
@@ -92,6 +92,22 @@ arms:
   round_1: {}  # the same run as the first seed of `mpo`
   round_2: {start: round_1, candidates: 5}
   round_3: {start: round_2, candidates: 5}
+  # These four have MPO's sets and CE term, and weights that give about its first gradient.
+  ipo: {loss: {objective: ipo, dpo_weight: 500, ce_weight: 1, beta: 5}, seeds: 3}
+  simpo: {loss: {objective: simpo, dpo_weight: 20, ce_weight: 1, beta: 10}, seeds: 3}
+  kto: {loss: {objective: kto, dpo_weight: 40, ce_weight: 1, beta: 0.3}, seeds: 3}
+  rpo: {loss: {objective: rpo, dpo_weight: 10, ce_weight: 1, beta: 0.3}, seeds: 3}
+  speechalign_1: &speechalign  # its two rounds share MPO's prompts and steps between them
+    pairs: {strategy: single, metrics: [cer], chosen: recording}
+    shards: 6
+    schedule: {steps: 150}
+    seeds: 3
+  speechalign: {<<: *speechalign, start: speechalign_1, shards: 5}
+  grpo:
+    loss: {objective: grpo}
+    rewards: {cer: 1, sim: 0.2, f0_rmse: 0.2}
+    schedule: {steps: 275, learning_rate: 3.0e-4, batch_size: 8}  # as many candidates as the pool
+    seeds: 3
 
 tables:
   table1:
@@ -118,6 +134,11 @@ tables:
     metrics: [cer, sim, f0_rmse]
     sweeps:
       Round: {sft: 0, round_1: 1, round_2: 2, round_3: 3}
+  objectives:
+    arms: [sft, mpo, best_only, ipo, simpo, kto, rpo, speechalign, grpo, resynthesis]
+    metrics: [cer, sim, f0_rmse]
+    contrasts: [[grpo, mpo], [mpo, best_only]]
+    cost: true
 
 studies:
   nv:  # the non-verbal paper, on the same voices with synthetic sounds between their phrases

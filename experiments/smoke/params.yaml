@@ -65,6 +65,12 @@ arms:
   k_2: {candidates: 2}
   round_1: {}
   round_2: {start: round_1}
+  ipo: {loss: {objective: ipo}}
+  simpo: {loss: {objective: simpo}}
+  kto: {loss: {objective: kto}}
+  rpo: {loss: {objective: rpo}}
+  speechalign: {pairs: {strategy: single, metrics: [cer], chosen: recording}}
+  grpo: {loss: {objective: grpo}, seeds: 2}
 
 tables:
   table1:
@@ -90,6 +96,11 @@ tables:
     metrics: [cer, sim, f0_rmse]
     sweeps:
       Round: {sft: 0, round_1: 1, round_2: 2}
+  objectives:
+    arms: [sft, mpo, best_only, ipo, simpo, kto, rpo, speechalign, grpo, resynthesis]
+    metrics: [cer, sim, f0_rmse]
+    contrasts: [[grpo, mpo]]
+    cost: true
 
 studies:
   nv:

@@ -81,7 +81,9 @@ def test_a_checkpoint_that_falls_silent_is_broken_has_drifted_and_is_not_chosen(
     verdicts = [next(formats.read_rows(rows, "scores"))["broken"] for rows in scored.values()]
     assert verdicts == [None, None, "trailing_silence"]
     rows = list(zip(clips, range(3), strict=True))
-    out = run(Choose(scores=scored, rows=rows, goals=["cer"], guard="cer"), tmp_path / "choice")
+    out = run(
+        Choose(scores=scored, rows=rows, goals=["cer"], guard="cer", guards=[]), tmp_path / "choice"
+    )
     report = (out.folder / "report.md").read_text("utf-8")
     assert "`step_2` has drifted from the recordings, compared with `start`: `silence` 7" in report
     assert "`step_1` has drifted" not in report

@@ -205,10 +205,10 @@ def test_an_artifact_of_a_later_format_is_refused(experiment):
     [
         ("preference/strategies.py", "# Ties go", "# Draws go", set()),
         ("preference/strategies.py", '"""Combined ranking.', '"""Rank sums.', set()),
-        ("preference/strategies.py", "1e-9", "1e-8", {"sets", "pilot"}),
+        ("preference/strategies.py", "1e-9", "1e-8", {"sets", "disputed", "pilot"}),
         ("text/readings/forms.py", "= 15", "= 14", CHEAP),
         ("evaluation/tables/statistics.py", "9_999", "999", {"table", "choose", "pilot"}),
-        ("pipeline/stages/bases/measured.py", '"empty"', '"void"', {"score"}),
+        ("pipeline/stages/bases/measured.py", '"recogniser"', '"corpus"', {"score"}),
         ("sampling/sampler.py", '"sampling"', '"drawing"', set()),
         ("cli/manifests.py", "Default: standard output", "Default: the screen", set()),
     ],

@@ -118,6 +118,7 @@ def test_an_arm_rewarded_for_slowness_is_named_in_the_table_and_at_export(experi
     arm = {"loss": {"objective": "grpo"}, "rewards": {"rewards.py:slow": 1}, "candidates": 6}
     experiment.set("arms", {"slow": arm | {"schedule": {"steps": 25, "learning_rate": 1e-2}}})
     experiment.set("tables", {"table2": {"arms": ["sft", "slow"], "metrics": ["rewards.py:slow"]}})
+    experiment.set("evaluation.split", "dev")  # no recordings, which are slower than this model
     experiment.set("candidates.max_tokens", 80)
     experiment.set("evaluation.sampling", {"candidates": 6, "top_k": 8, "max_tokens": 80})
     experiment.set("evaluation.guards", ["rewards.py:brisk"])

@@ -101,9 +101,9 @@ def train_online(
 
     `rewards` gives each metric its weight, and `scorers` holds options of `score`.
     """
+    from preftts.preference.rollouts import RolloutRewards
     from preftts.scoring import scorers as loaded
     from preftts.scoring.files import reference_problems
-    from preftts.scoring.rollouts import RolloutRewards
 
     settings = validated(
         PreferenceLoss, with_usual_settings({"objective": "grpo", **(loss or {})}), "loss"

@@ -7,10 +7,11 @@ from random import Random
 from preftts.common.errors import InputError
 from preftts.common.hashing import digest, seed_for
 from preftts.data.manifests.reading import text_fault
-from preftts.data.records import Split, Utterance
+from preftts.data.records import Prompt, Split, Utterance
 from preftts.data.splits import assign_splits, spoken_text
 from preftts.text.hard_texts import KINDS, HardTexts, Kind, Sentence
 from preftts.text.languages import language_of
+from preftts.text.letters import UNNAMED
 
 FIELD = "hard"  # of a new row, with its kind
 TRIES = 20  # for each row, since few texts allow only so many others
@@ -28,9 +29,7 @@ def hard_prompts(
     sources = [
         (row, sentence)
         for row in (*splits["train"], *splits["preference"])
-        for sentence in [
-            Sentence(row.prompt.text, language_of(row.prompt.text, row.prompt.language))
-        ]
+        for sentence in [_sentence(row.prompt)]
         if sentence.words and FIELD not in row.row
     ]
     if not sources:
@@ -51,6 +50,11 @@ def hard_prompts(
     wanted = kinds or possible
     made = (next(attempts(wanted[number % len(wanted)]), None) for number in range(count))
     return list(filter(None, made))
+
+
+def _sentence(prompt: Prompt) -> Sentence:
+    language = language_of(prompt.text, prompt.language)
+    return Sentence(prompt.text, "en" if language == UNNAMED else language)
 
 
 def _new_row(source: Utterance, text: str, kind: Kind) -> Utterance:

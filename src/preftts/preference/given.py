@@ -16,13 +16,12 @@ from preftts.data.manifests.detection import manifest_entries
 from preftts.data.manifests.judged import LABELS, SIDES, is_pair
 from preftts.data.manifests.reading import audio_sources, parse_utterances
 from preftts.data.records import Utterance
-from preftts.preference.groups import Member, PreferenceSet, grouped
+from preftts.preference.groups import Member, PreferenceSet, Signal, grouped
 from preftts.preference.rule import PairRule
 from preftts.preference.scored_rows import parse_member
 from preftts.preference.sets import Selection, select
 from preftts.preference.strategies import Dropped
 from preftts.sampling.settings import MAX_CANDIDATES
-from preftts.training.settings import Signal
 
 PAIR = "pair at"  # a field that no file has: the two clips of one row share its value
 OF_A_PROMPT = ("text", "speaker", "language", "prompt_audio", "prompt_text")
@@ -58,7 +57,11 @@ def read_clips(path: Path, known_id: Callable[[Utterance], str | None]) -> list[
             continue
         own = None if PAIR in row.row else name_field(row.row, "id")
         clips.append(GivenClip(f"{name}#{own or _speech_digest(row.row)}", first, row))
-    raise_problems(problems + repeated_ids((c.id, c.source.where) for c in clips if _is_scored(c)))
+    # Pairs may share a clip, and several raters may label one.
+    named = (
+        c for c in clips if _is_scored(c) or ("id" in c.source.row and PAIR not in c.source.row)
+    )
+    raise_problems(problems + repeated_ids((clip.id, clip.source.where) for clip in named))
     return clips
 
 
@@ -96,6 +99,8 @@ def _check_speech(row: Utterance) -> None:
         raise InputError("a clip needs its codes or its audio")
     if not isinstance(codes, list | None):
         raise InputError("codes must be a list")
+    if codes == [] and row.row.get("truncated") is True:
+        raise InputError("a truncated clip needs at least one code")
     used = audio_sources(replace(row, audio=row.audio if codes is None else None))
     if missing := [s for field, s in used.items() if field != "reference_audio" and not s.exists()]:
         raise InputError(f"{missing[0]} does not exist")

@@ -10,6 +10,8 @@ from preftts.data.records import Candidate
 # The model's own rendering of the text, the recording, or its rendering of the text without tags.
 Origin = Literal["synthetic", "recording", "untagged"]
 ORIGINS: tuple[Origin, ...] = get_args(Origin)
+# What an objective learns from. Advantages come from online sampling, and the rest from sets.
+Signal = Literal["pairs", "scored_pairs", "labels", "advantages"]
 
 
 @dataclass(frozen=True)

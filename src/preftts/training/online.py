@@ -34,6 +34,8 @@ from preftts.training.objectives.objective import (
 )
 from preftts.training.settings import OBJECTIVES, PreferenceLoss, Schedule
 
+OWN_COLUMNS = ("step", "loss", "dpo", "ce", "kl", "entropy")  # a user's metric must not replace one
+
 
 @dataclass(frozen=True)
 class Environment:
@@ -171,5 +173,5 @@ def _means(rewards: Sequence[Rewarded]) -> dict[str, float]:
     values = defaultdict(list)
     for reward in rewards:
         for name, value in reward.logged.items():
-            values[name].append(value)
+            values[f"metric_{name}" if name in OWN_COLUMNS else name].append(value)
     return {name: fmean(own) for name, own in values.items()}

@@ -7,13 +7,11 @@ from typing import Any, Literal, Self
 
 from preftts.common.ranges import require_non_negative, require_positive
 from preftts.common.registry import Registry
+from preftts.preference.groups import Signal
 
 Precision = Literal["float32", "bfloat16"]
 
 BATCH_TOKENS = 8192  # a batch with more is taken in parts
-
-# What an objective learns from. Advantages come from online sampling, and the rest from sets.
-Signal = Literal["pairs", "scored_pairs", "labels", "advantages"]
 
 _ALONE = {"dpo_weight": 1.0, "ce_weight": 0.0}
 # The other built-in objectives, each with the settings that its authors or TRL advise.

@@ -41,13 +41,13 @@ _TURNS = "turns JOIN trials ON trial = trials.id"
 class Tally:
     """A trial's votes, over all listeners and criteria that apply."""
 
+    source: dict[str, Any]  # as in `Trial`
     prompt_id: str
     text: str
     system_clip: str
     rival_clip: str
     lead: int  # wins less losses
     votes: int
-    source: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -196,4 +196,4 @@ class Votes:
                 f"sum(verdict = 'win') - sum(verdict = 'loss'), count(*) FROM {_TURNS} "
                 "JOIN votes USING (token, position) WHERE verdict != 'na' GROUP BY trial"
             ).fetchall()
-        return [Tally(*rest, source=json.loads(sources.get(trial, "{}"))) for trial, *rest in found]
+        return [Tally(json.loads(sources.get(trial, "{}")), *rest) for trial, *rest in found]

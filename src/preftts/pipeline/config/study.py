@@ -58,6 +58,11 @@ class Study(Section):
         return self.tags or DEFAULT_TAGS
 
     @property
+    def has_own_audio(self) -> bool:
+        """Whether the user's files may bring recordings, as the demo's corpus does not."""
+        return bool(self.data.manifest or any(arm.preferences for arm in self.arms.values()))
+
+    @property
     def rewards_tags(self) -> bool:
         return any(arm.hears_tags for arm in self.arms.values())
 

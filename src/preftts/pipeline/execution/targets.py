@@ -159,7 +159,7 @@ class Targets:
         keep_private_files_out_of_git()  # `git add .` comes next
         experiment = self.experiment
         studies = experiment.config.all_studies
-        everything = all(study.data.share_recordings for study in studies if study.data.manifest)
+        everything = all(study.data.share_recordings for study in studies if study.has_own_audio)
         recordings = [node for node in experiment.nodes.values() if node.is_private]
         private = [] if everything else list(filter(experiment.is_built, recordings))
         lineage = Lineage(self.store)

@@ -41,15 +41,15 @@ class AsTrained:
 
     def checkpoint(self, count: int | None) -> Checkpoint:
         checkpoint = self.graph.checkpoint(self.name, count)
-        return replace(checkpoint, node=self._pinned(checkpoint.node))
+        return replace(checkpoint, node=self.pinned(checkpoint.node))
 
     @property
     def codec(self) -> Node:
-        return self._pinned(self.graph.starting.codec)
+        return self.pinned(self.graph.starting.codec)
 
     @cached_property
     def choice(self) -> Node:
-        return self._pinned(self.graph.choice(self.name))
+        return self.pinned(self.graph.choice(self.name))
 
     @property
     def notice(self) -> str:
@@ -61,7 +61,7 @@ class AsTrained:
             "table that lists it trains it again if what it learns from has changed."
         )
 
-    def _pinned(self, root: Stage[Any]) -> Stage[Any]:
+    def pinned(self, root: Stage[Any]) -> Stage[Any]:
         if not self.pins:
             return root
         return substituted([root], lambda node: self.pins.get(node.id))[0]

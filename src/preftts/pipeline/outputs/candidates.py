@@ -8,7 +8,6 @@ from preftts.pipeline.execution.on_demand import ensure_built
 from preftts.pipeline.graph.study_graph import Round
 from preftts.pipeline.outputs.clips import clips_by_prompt, own_voices
 from preftts.pipeline.outputs.trained_arm import TrainedArm
-from preftts.pipeline.stage import substituted
 from preftts.pipeline.stages.data.select import Select
 from preftts.pipeline.store import formats
 from preftts.pipeline.store.artifacts import fingerprint
@@ -33,11 +32,9 @@ def candidate_lineup(name: str, prompts: int) -> tuple[list[Item], list[str]]:
         for s in (every[number * len(every) // count] for number in range(count))
     ]
     round_ = Round(arm.checkpoint, replace(graph.study.candidates, candidates=len(SIDES)))
-    codes = [graph.pool(shard, "synthetic", round_) for shard in shards]
-    audio = list(map(graph.starting.decode, shards, codes, strict=True))
-    codes, audio = (
-        substituted(nodes, lambda n: arm.run.pins.get(n.id)) for nodes in (codes, audio)
-    )
+    pools = {shard.label: graph.pool(shard, "synthetic", round_) for shard in shards}
+    codes = [arm.run.pinned(pool) for pool in pools.values()]
+    audio = [arm.run.pinned(graph.starting.decode(shard, pools[shard.label])) for shard in shards]
     texts, recordings = [s.prompts for s in shards], [s.recordings for s in shards]
     needs = [*audio, *texts, *recordings, *own_voices(shards)]
     ensure_built(experiment, needs, f"Sampling candidates from {name}.")
@@ -52,7 +49,7 @@ def candidate_lineup(name: str, prompts: int) -> tuple[list[Item], list[str]]:
         pair = [candidates[f"{key}#{number}"] for number in range(len(SIDES))]
         if pair[0].stream != pair[1].stream:
             rows = [{"codes": c.stream, "truncated": c.truncated, "codec": codec} for c in pair]
-            references = (next(iter(clips[key]), None) for clips in (recorded, voices))
-            clips, fields = (dict(zip(SIDES, own, strict=True)) for own in (heard[key], rows))
-            items.append(Item(prompt, clips, *references, codes=fields))
+            recording, voice = (next(iter(own[key]), None) for own in (recorded, voices))
+            clips = dict(zip(SIDES, heard[key], strict=True))
+            items.append(Item(prompt, clips, recording, voice, dict(zip(SIDES, rows, strict=True))))
     return items, list(SIDES)

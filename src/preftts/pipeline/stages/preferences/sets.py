@@ -22,7 +22,7 @@ class Sets(SetsNode):
     min_sets: int
     candidates: int | None  # the first so many of each prompt's
     plugin: str | None  # the identity of a strategy that is not ours
-    keeps_rewards: Literal[True] | None  # for an objective that reads them
+    keeps_rewards: Literal[True] | None = None  # for an objective that reads them
 
     def run(self, job: Job) -> None:
         groups = scored_groups(self.scores, self.rule, self.candidates)

@@ -20,7 +20,7 @@ from preftts.text.tags import Tags, TagSettings
 from preftts.training.settings import Precision
 
 if TYPE_CHECKING:
-    from preftts.scoring.rollouts import RolloutRewards
+    from preftts.preference.rollouts import RolloutRewards
 
 
 @stage("train_online", version=1, resources=Resources(jobs_per_gpu=1, trains="lm"))
@@ -58,7 +58,7 @@ class TrainOnline(TrainsArm):
         self.train(job, model, len(prompts), partial(train_online, model, environment))
 
     def _reward(self, job: Job) -> RolloutRewards:
-        from preftts.scoring.rollouts import RolloutRewards
+        from preftts.preference.rollouts import RolloutRewards
         from preftts.scoring.scorers import Scorers
 
         own, trained = [metric.loadable for metric in self.own_metrics], self.recogniser_model
