@@ -8,6 +8,7 @@ import shutil
 
 import pytest
 from builders import read_jsonl
+from ruamel.yaml import YAML
 from toy import CHEAP, ROOT, make_plan
 
 from preftts.pipeline.stage import ancestry
@@ -23,6 +24,9 @@ RECIPES = read_jsonl(FIXTURES / "smoke_recipes.jsonl")
 def _smoke(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     create_experiment(tmp_path, "smoke", None, None, git=False, dvc=False)
+    params = YAML().load(path := tmp_path / "params.yaml")
+    del params["tables"]["objectives"]  # the release that stored the recipes had none
+    YAML().dump(params, path)
     RESULTS.mkdir()
     shutil.copy(FIXTURES / "smoke_models.lock", RESULTS / "models.lock")
 

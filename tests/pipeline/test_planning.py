@@ -291,3 +291,10 @@ def test_a_preferences_file_is_checked_against_the_data(experiment, row, message
     experiment.set("arms.mpo.preferences", "given.jsonl")
     with pytest.raises(InputError, match=message):
         make_plan()
+
+
+def test_a_preference_files_audio_is_private_even_beside_a_generated_corpus(experiment):
+    experiment.set("data", {"demo": {"voices": ["en_US-john-medium"], "sentences": {"train": 2}}})
+    assert not load_config(experiment.folder / "params.yaml").has_own_audio
+    experiment.set("arms.mpo.preferences", "given.jsonl")
+    assert load_config(experiment.folder / "params.yaml").has_own_audio
